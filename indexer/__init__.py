@@ -1,0 +1,1 @@
+"""Files to encodings: reading, anatomy, descriptors, the model, and the jobs that run them."""

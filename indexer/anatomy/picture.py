@@ -1,0 +1,39 @@
+"""The picture: all that an index keeps of an image, and all that a descriptor may look at."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Kind = Literal["roi", "film"]
+
+BACKGROUND, FAT, DENSE, MUSCLE = 0, 128, 192, 255
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A breast or an ROI at working resolution, chest wall on the left, black outside the breast."""
+
+    pixels: NDArray[np.uint8]
+    mask: NDArray[np.uint8] | None = None
+    """BACKGROUND, FAT, DENSE or MUSCLE for each pixel of a whole breast; None for an ROI."""
+
+    @property
+    def kind(self) -> Kind:
+        return "roi" if self.mask is None else "film"
+
+    def to_png(self) -> bytes:
+        """One lossless gray PNG: the pixels, with the mask to their right if there is one."""
+        return encode_png(self.pixels if self.mask is None else np.hstack([self.pixels, self.mask]))
+
+    @classmethod
+    def from_png(cls, png: bytes, kind: Kind) -> Self:
+        sheet = np.asarray(cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_GRAYSCALE), np.uint8)
+        return cls(sheet) if kind == "roi" else cls(*map(np.ascontiguousarray, np.hsplit(sheet, 2)))
+
+
+def encode_png(pixels: NDArray[np.uint8]) -> bytes:
+    """Gray or BGR(A) pixels as a PNG file."""
+    return cv2.imencode(".png", pixels)[1].tobytes()

@@ -1,0 +1,29 @@
+"""A decoded image, as every later stage sees it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Header:
+    """All that is kept of a DICOM header. Other formats leave it empty."""
+
+    patient: str | None = None
+    study: str | None = None
+    view: str | None = None
+    laterality: str | None = None
+
+
+@dataclass(frozen=True)
+class Mammogram:
+    """Gray pixels in the file's orientation, at the resolution that is needed."""
+
+    pixels: NDArray[np.float32]
+    """From 0 (black) to 1 (the white of the file's bit depth or window); dense tissue is bright."""
+    stored_shape: tuple[int, int]
+    """Rows and columns of the file, which `pixels` covers whole."""
+    spacing: float | None = None
+    """Millimetres to one *stored* pixel, where the file says."""
+    header: Header = field(default_factory=Header)
