@@ -1,0 +1,72 @@
+"""One image, from a file, its bytes or an array, to a `Mammogram`."""
+
+import io
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from indexer.errors import ImageError
+from indexer.reading import raster
+from indexer.reading.formats import FORMATS, HEAD, format_of
+from indexer.reading.mammogram import Mammogram
+from indexer.reading.pixels import Stored, check_size, to_gray
+from indexer.reading.quiet import no_logs
+
+DETAIL = 700  # pixels on the long side: the least that anatomy and the descriptors need
+
+
+def read_image(source: Path | bytes | Stored, *, detail: int = DETAIL) -> Mammogram:
+    """Decode an image, reduced by a whole factor that leaves at least `detail` pixels on its long side.
+
+    Raises `ImageError`, and nothing else, for an input that cannot be used. Safe to call from threads.
+    """
+    with np.errstate(all="ignore"), no_logs():
+        mammogram = _from_array(source, detail) if isinstance(source, np.ndarray) else _open(source, detail)
+    if mammogram.pixels.min() == mammogram.pixels.max():
+        raise ImageError("the image is blank, with one value in every pixel; export it again")
+    return mammogram
+
+
+def _from_array(array: Stored, detail: int) -> Mammogram:
+    if array.dtype.kind not in "iuf" or array.shape[2:] not in ((), (1,), (2,), (3,), (4,)) or array.ndim < 2:
+        raise ImageError(
+            f"an array of {array.dtype.name} with shape {array.shape} is not an image; "
+            "pass numbers as (rows, columns) or (rows, columns, channels)"
+        )
+    rows, columns = array.shape[:2]
+    check_size(rows, columns)
+    return Mammogram(to_gray(np.asarray(array), detail), (rows, columns))
+
+
+def _open(source: Path | bytes, detail: int) -> Mammogram:
+    if isinstance(source, bytes):
+        return _decode(io.BytesIO(source), detail)
+    try:
+        if source.exists() and not source.is_file():
+            raise ImageError("not a regular file; give the path of an image")
+        with source.open("rb") as stream:
+            return _decode(stream, detail)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or "not a valid path"
+        raise ImageError(f"cannot be opened ({reason}); check the path and its permissions") from None
+
+
+def _decode(stream: BinaryIO, detail: int) -> Mammogram:
+    head = stream.read(HEAD)
+    stream.seek(0)
+    if not head:
+        raise ImageError("the file is empty; copy it again")
+    kind = format_of(head)
+    if kind is None:
+        raise ImageError(f"not an image in a known format; save it as one of {', '.join(FORMATS)}")
+    if kind == "DICOM":
+        from indexer.reading.dicom import read_dicom as reader  # pydicom is slow to import
+    else:
+        reader = raster.READERS[kind]
+    try:
+        return reader(stream, detail)
+    except ImageError:
+        raise
+    except Exception:  # Decoders raise every type, in words that may quote the header.
+        raise ImageError(f"the {kind} data is damaged or cut short; copy or export the file again") from None
