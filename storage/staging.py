@@ -1,0 +1,111 @@
+"""A build works in a hidden folder, which becomes the index only when it is whole."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from storage.errors import (
+    CbirError,
+    IndexDamagedError,
+    IndexExistsError,
+    IndexNotFoundError,
+    IndexVersionError,
+)
+from storage.store import DATABASE_FILE, LOCK_FILE, SNAPSHOT_FILES, Store
+
+PARTIAL = ".partial"
+
+
+@contextmanager
+def staging(folder: Path, *, overwrite: bool, wait: float) -> Iterator[Store]:
+    """Yield the store to build in, and put it in place if the block ends well.
+
+    An interrupted build's cases stay for the next attempt; a build that has none leaves nothing.
+    """
+    with ExitStack() as stack:
+        index = stack.enter_context(closing(Store(folder)))
+        stack.enter_context(index.write_errors())
+        _check_free(index, overwrite)
+        stage = Store(_partial_folder(index.folder))
+        stage.folder.mkdir(parents=True, exist_ok=True)
+        if index.database.path.exists():
+            stack.enter_context(index.locked(wait))
+        worthless = False
+        try:
+            with stage.locked(wait), closing(stage):
+                try:
+                    _check_free(index, overwrite)  # another build may have finished while this one waited
+                    yield stage
+                    _publish(stage, index)
+                finally:
+                    worthless = not resumable(stage) or _fit(stage) == _fit(index) != ""
+                    if worthless:
+                        stage.database.delete()
+        finally:
+            if worthless:
+                shutil.rmtree(stage.folder, ignore_errors=True)
+
+
+def resumable(stage: Store) -> str | None:
+    """The settings of the interrupted build in this store, if it left any cases."""
+    try:
+        with stage.reading() as reader:
+            return reader.state.settings if reader.state.cases else None
+    except CbirError:
+        return None
+
+
+def discard_partial(index: Store) -> None:
+    """Delete what an interrupted overwrite left inside an index. Hold the index's lock."""
+    shutil.rmtree(index.folder / PARTIAL, ignore_errors=True)
+    shutil.rmtree(_beside(index.folder), ignore_errors=True)
+
+
+def _fit(store: Store) -> str:
+    try:
+        with store.reading() as reader:
+            return reader.state.fit
+    except CbirError:
+        return ""
+
+
+def _beside(folder: Path) -> Path:
+    return folder.with_name(f".{folder.name}{PARTIAL}")
+
+
+def _partial_folder(folder: Path) -> Path:
+    """Inside a folder that exists, since it may be a mount point; beside one that does not."""
+    return folder / PARTIAL if folder.is_dir() and not _beside(folder).is_dir() else _beside(folder)
+
+
+def _check_free(index: Store, overwrite: bool) -> None:
+    folder = index.folder
+    if index.database.path.exists():
+        if not overwrite:
+            raise IndexExistsError(
+                f"{folder}: holds an index; choose another path, use cbir add, or pass --overwrite"
+            )
+    elif folder.exists():
+        ours = (SNAPSHOT_FILES, LOCK_FILE, f"{DATABASE_FILE}-*", ".*")
+        if not folder.is_dir() or any(not any(map(path.match, ours)) for path in folder.iterdir()):
+            raise IndexExistsError(f"{folder}: exists and is not an index; choose a new or empty folder")
+
+
+def _publish(stage: Store, index: Store) -> None:
+    """The FAISS file goes first; the index changes at the single moment when its SQLite file does."""
+    stage.settle()
+    index.folder.mkdir(exist_ok=True)
+    for snapshot in stage.folder.glob(SNAPSHOT_FILES):
+        snapshot.replace(index.folder / snapshot.name)
+    try:
+        with index.reading() as old, stage.writing() as new:
+            new.set_state(generation=max(old.state.generation, new.state.generation) + 1)
+        index.database.copy_from(stage.database)
+    except (IndexNotFoundError, IndexDamagedError, IndexVersionError):
+        stage.database.empty_log()
+        stage.close()
+        index.database.delete()
+        stage.database.path.replace(index.database.path)
+    if len(list(index.folder.glob(SNAPSHOT_FILES))) > 1:
+        index.settle()
