@@ -1,8 +1,13 @@
-"""Tells a file's format from its first bytes."""
+"""Files as bytes: their format, told from how they begin, and their size."""
 
+import io
 import re
+from typing import BinaryIO
+
+from indexer.errors import ImageError
 
 HEAD = 132  # bytes: DICOM's preamble and mark, the farthest that any signature reaches
+MAX_BYTES = 400_000_000  # holds the largest image allowed as 16-bit RGB
 
 _SIGNATURES = {
     # First, as the preamble may hold a TIFF header. Old files have none, and begin with group 2 or 8.
@@ -20,3 +25,15 @@ FORMATS = tuple(_SIGNATURES)
 
 def format_of(head: bytes) -> str | None:
     return next((name for name, mark in _SIGNATURES.items() if re.match(mark, head, re.DOTALL)), None)
+
+
+def read_rest(stream: BinaryIO) -> bytes:
+    """All the bytes that are left, if they are within the limit."""
+    start = stream.tell()
+    size = stream.seek(0, io.SEEK_END) - start
+    if size > MAX_BYTES:
+        raise ImageError(
+            f"the file is past the limit of {MAX_BYTES // 10**6} MB; save it at a lower resolution"
+        )
+    stream.seek(start)
+    return stream.read(size)

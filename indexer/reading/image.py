@@ -61,7 +61,7 @@ def _decode(stream: BinaryIO, detail: int) -> Mammogram:
     if kind is None:
         raise ImageError(f"not an image in a known format; save it as one of {', '.join(FORMATS)}")
     if kind == "DICOM":
-        from indexer.reading.dicom import read_dicom as reader  # pydicom is slow to import
+        from indexer.reading.dicom.file import read_dicom as reader  # pydicom is slow to import
     else:
         reader = raster.READERS[kind]
     try:

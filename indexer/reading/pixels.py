@@ -38,7 +38,9 @@ def reduction(shape: tuple[int, ...], detail: int) -> int:
 
 def reduce(stored: Stored, detail: int) -> Stored:
     """Average square blocks of pixels, keeping their type where OpenCV can."""
-    if stored.dtype not in (np.uint8, np.uint16, np.int16, np.float32):
+    if stored.dtype == np.int8:
+        stored = stored.astype(np.int16)
+    elif stored.dtype not in (np.uint8, np.uint16, np.int16, np.float32):
         stored = stored.astype(np.float32)
     factor = reduction(stored.shape, detail)
     if factor == 1:

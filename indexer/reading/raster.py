@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indexer.errors import ImageError
+from indexer.reading.formats import read_rest
 from indexer.reading.mammogram import Mammogram
 from indexer.reading.pixels import Stored, check_size, reduction, to_gray
 from indexer.reading.quiet import no_warnings
@@ -25,7 +26,7 @@ def _read_png(stream: BinaryIO, detail: int) -> Mammogram:
         raise ValueError("no header")
     check_size(rows, columns)
     stream.seek(0)
-    data = stream.read()
+    data = read_rest(stream)
     pixels = to_gray(imagecodecs.png_decode(data), detail)
     return _upright(pixels, (rows, columns), _png_orientation(data))
 
@@ -53,7 +54,7 @@ def _read_pgm(stream: BinaryIO, detail: int) -> Mammogram:
     stored: Stored
     if variant in (2, 3):
         with no_warnings():
-            stored = np.fromstring(stream.read(), np.uint16, sep=" ")[:count]
+            stored = np.fromstring(read_rest(stream), np.uint16, sep=" ")[:count]
     elif maximum < 256:
         stored = np.frombuffer(stream.read(count), np.uint8)
     else:
@@ -105,7 +106,7 @@ def _read_with_pillow(stream: BinaryIO, detail: int) -> Mammogram:
 def _read_jpeg2000(stream: BinaryIO, detail: int) -> Mammogram:
     from indexer.reading.jpeg2000 import decode_jpeg2000
 
-    stored, shape = decode_jpeg2000(stream.read(), detail)
+    stored, shape = decode_jpeg2000(read_rest(stream), detail)
     return Mammogram(to_gray(stored, detail), shape)
 
 

@@ -1,0 +1,121 @@
+"""DICOM pixel data to stored values, in each transfer syntax, without pydicom's copies and plugins."""
+
+import struct
+from dataclasses import dataclass
+from typing import Self
+
+import imagecodecs
+import numpy as np
+from pydicom import FileDataset, encaps, uid
+
+from indexer.errors import ImageError
+from indexer.reading.dicom.tags import number, text
+from indexer.reading.pixels import Stored, check_size
+
+_FRAME_MARKERS = b"\xc0\xc1\xc2\xc3\xf7"  # JPEG's baseline, extended, progressive and lossless; JPEG-LS
+_END_OF_IMAGE = b"\xff\xd9"
+_SYNTAXES = {
+    *uid.UncompressedTransferSyntaxes,
+    *uid.RLETransferSyntaxes,
+    *uid.JPEGTransferSyntaxes,
+    *uid.JPEGLSTransferSyntaxes,
+    *uid.JPEG2000TransferSyntaxes,
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The Image Pixel module (PS3.3 C.7.6.3), and the transfer syntax."""
+
+    syntax: str
+    shape: tuple[int, int]
+    photometric: str
+    planar: bool
+    bytes_allocated: int
+    bits: int
+    signed: bool
+
+    @classmethod
+    def of(cls, tags: FileDataset) -> Self:
+        rows, columns, allocated = int(tags.Rows), int(tags.Columns), int(tags.BitsAllocated)
+        check_size(rows, columns)
+        syntax = text(tags.file_meta, "TransferSyntaxUID") or uid.ImplicitVRLittleEndian
+        photometric = text(tags, "PhotometricInterpretation").upper() or "MONOCHROME2"
+        if syntax not in _SYNTAXES:
+            raise ImageError("its DICOM transfer syntax is not read; convert it to uncompressed DICOM")
+        if allocated not in (8, 16) or not photometric.startswith(("MONOCHROME", "RGB", "YBR")):
+            raise ImageError("its pixels are not gray or RGB of 8 or 16 bits; export it as 16-bit gray")
+        return cls(
+            syntax,
+            (rows, columns),
+            photometric,
+            planar=number(tags, "PlanarConfiguration") == 1,
+            bytes_allocated=allocated // 8,
+            bits=min(int(number(tags, "BitsStored") or allocated), allocated),
+            signed=number(tags, "PixelRepresentation") == 1,
+        )
+
+    @property
+    def is_gray(self) -> bool:
+        return self.photometric.startswith("MONOCHROME")
+
+
+def decode(data: bytes, layout: Layout, detail: int) -> Stored:
+    """Decode the value of Pixel Data. JPEG 2000 comes back already reduced."""
+    if layout.syntax in uid.UncompressedTransferSyntaxes:
+        return _without_unused_bits(_unpack(data, layout, layout.planar), layout)
+    _offsets, *fragments = encaps.generate_fragments(data)
+    frame = b"".join(fragments)
+    if layout.syntax == uid.RLELossless:
+        return _without_unused_bits(_decode_rle(frame, layout), layout)
+    if layout.syntax in uid.JPEG2000TransferSyntaxes:
+        return _decode_jpeg2000(frame, layout, detail)
+    # libjpeg would fill a stream that ends early with gray, and allocate whatever size it states.
+    if _END_OF_IMAGE not in frame.rstrip(b"\0")[-16:] or _jpeg_shape(frame) != layout.shape:
+        raise ValueError("the stream does not match the header")
+    is_ls = layout.syntax in uid.JPEGLSTransferSyntaxes
+    stored = imagecodecs.jpegls_decode(frame) if is_ls else imagecodecs.jpeg8_decode(frame)
+    return _without_unused_bits(stored, layout)
+
+
+def _unpack(data: bytes | bytearray, layout: Layout, planar: bool) -> Stored:
+    rows, columns = layout.shape
+    order = ">" if layout.syntax == uid.ExplicitVRBigEndian else "<"
+    samples = 1 if layout.is_gray else 3
+    flat = np.frombuffer(data, f"{order}u{layout.bytes_allocated}", rows * columns * samples)
+    flat = flat.astype(flat.dtype.newbyteorder("="), copy=False)
+    if layout.is_gray:
+        return flat.reshape(rows, columns)
+    channels = np.moveaxis(flat.reshape(3, rows, columns), 0, 2) if planar else flat.reshape(rows, columns, 3)
+    return channels if layout.photometric == "RGB" else channels[..., 0]
+
+
+def _decode_rle(frame: bytes, layout: Layout) -> Stored:
+    size = layout.shape[0] * layout.shape[1] * layout.bytes_allocated * (1 if layout.is_gray else 3)
+    return _unpack(imagecodecs.dicomrle_decode(frame, f"<u{layout.bytes_allocated}", out=size), layout, True)
+
+
+def _decode_jpeg2000(frame: bytes, layout: Layout, detail: int) -> Stored:
+    from indexer.reading.jpeg2000 import decode_jpeg2000  # Pillow is slow to import
+
+    stored, shape = decode_jpeg2000(frame, detail)
+    if shape != layout.shape or stored.itemsize > 2:
+        raise ValueError("the stream does not match the header")
+    return stored if stored.dtype.kind == "i" else _without_unused_bits(stored, layout)
+
+
+def _jpeg_shape(frame: bytes) -> tuple[int, int]:
+    at = 2
+    while frame[at + 1] not in _FRAME_MARKERS:
+        at += 1 if frame[at + 1] == 0xFF else 2 + struct.unpack_from(">H", frame, at + 2)[0]
+    return struct.unpack_from(">HH", frame, at + 5)
+
+
+def _without_unused_bits(stored: Stored, layout: Layout) -> Stored:
+    """Clear the bits above Bits Stored, where old files keep overlays, or fill them with the sign."""
+    unused = max(0, 8 * stored.itemsize - layout.bits)
+    if layout.signed:
+        return (stored << unused).view(f"i{stored.itemsize}") >> unused
+    if unused and int(stored.max()) >> layout.bits:
+        return stored & (2**layout.bits - 1)
+    return stored

@@ -1,0 +1,27 @@
+"""One DICOM file to a `Mammogram`."""
+
+from typing import BinaryIO
+
+from indexer.errors import ImageError
+from indexer.reading.dicom.decoding import Layout, decode
+from indexer.reading.dicom.refusals import check_kind
+from indexer.reading.dicom.tags import header_of, read_tags, spacing_of
+from indexer.reading.dicom.tones import to_tones
+from indexer.reading.formats import read_rest
+from indexer.reading.mammogram import Mammogram
+from indexer.reading.pixels import reduce, to_gray
+from indexer.reading.quiet import no_warnings
+
+
+def read_dicom(stream: BinaryIO, detail: int) -> Mammogram:
+    with no_warnings():
+        tags, pixels_at = read_tags(stream)
+        check_kind(tags)
+        if pixels_at is None:
+            raise ImageError("the DICOM file is cut short or holds no image; copy or export it again")
+        layout, spacing, header = Layout.of(tags), spacing_of(tags), header_of(tags)
+    stream.seek(pixels_at)
+    stored = reduce(decode(read_rest(stream), layout, detail), detail)
+    with no_warnings():
+        pixels = to_tones(stored, tags, layout) if stored.ndim == 2 else to_gray(stored, detail)
+    return Mammogram(pixels, layout.shape, spacing, header)

@@ -1,0 +1,88 @@
+"""Reads a DICOM header, and its values however sloppily they were written."""
+
+import io
+import math
+from collections.abc import Sequence
+from typing import Any, BinaryIO
+
+from pydicom import Dataset, FileDataset, filereader, uid
+
+from indexer.errors import ImageError
+from indexer.reading.mammogram import Header
+from indexer.reading.vocabulary import laterality_of, patient_of, view_of
+
+HEADER_LIMITS = (2**17, 2**23)  # bytes: what holds nearly every header, then one with overlays and icons
+SPACING_RANGE = (0.01, 1.0)  # mm: from the finest film scan to a preview; some writers store nonsense
+_PIXEL_DATA = (b"\xe0\x7f\x10\x00", b"\x7f\xe0\x00\x10")
+
+
+def read_tags(stream: BinaryIO) -> tuple[FileDataset, int | None]:
+    """The tags before the pixels, and where the pixels' value starts, if there is one."""
+    for limit in HEADER_LIMITS:
+        stream.seek(0)
+        head = stream.read(limit)
+        _refuse_deflated(head)
+        buffer = io.BytesIO(head)
+        try:
+            tags = filereader.dcmread(buffer, stop_before_pixels=True, force=True)
+        except Exception:
+            if limit == HEADER_LIMITS[-1]:
+                raise
+            continue
+        at = buffer.tell()
+        if head[at : at + 4] in _PIXEL_DATA and at + 12 <= len(head):
+            return tags, at + (12 if head[at + 4 : at + 6] in (b"OB", b"OW", b"UN") else 8)
+    return tags, None
+
+
+def _refuse_deflated(head: bytes) -> None:
+    """pydicom would inflate the whole file, without a bound, to reach the header."""
+    if uid.DeflatedExplicitVRLittleEndian.encode() in head:
+        raise ImageError("deflated DICOM is not read; convert it to uncompressed, as with dcmconv +te")
+
+
+def values(tags: Dataset, keyword: str) -> list[Any]:
+    """A tag's values or items; none if it is missing, empty or malformed."""
+    try:
+        value = tags.get(keyword)
+    except Exception:  # pydicom parses a value when it is first asked for, and may raise anything.
+        return []
+    if value is None or value == "":
+        return []
+    return list(value) if isinstance(value, Sequence) and not isinstance(value, str | bytes) else [value]
+
+
+def items(tags: Dataset, keyword: str) -> list[Dataset]:
+    return [item for item in values(tags, keyword) if isinstance(item, Dataset)]
+
+
+def text(tags: Dataset, keyword: str) -> str:
+    return " ".join(value for value in values(tags, keyword) if isinstance(value, str)).strip()
+
+
+def number(tags: Dataset, keyword: str) -> float | None:
+    """A tag's first value, if that is a finite number."""
+    try:
+        first = float(values(tags, keyword)[0])
+    except (IndexError, TypeError, ValueError):
+        return None
+    return first if math.isfinite(first) else None
+
+
+def header_of(tags: Dataset) -> Header:
+    """The allow-list: no other tag leaves this package."""
+    coded_views = [text(code, "CodeMeaning") for code in items(tags, "ViewCodeSequence")]
+    return Header(
+        patient=patient_of(text(tags, "PatientID")),
+        study=text(tags, "StudyInstanceUID") or None,
+        view=view_of(text(tags, "ViewPosition") or "".join(coded_views[:1])),
+        laterality=laterality_of(text(tags, "ImageLaterality") or text(tags, "Laterality")),
+    )
+
+
+def spacing_of(tags: Dataset) -> float | None:
+    for keyword in ("PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing"):
+        spacing = number(tags, keyword)
+        if spacing and SPACING_RANGE[0] <= spacing <= SPACING_RANGE[1]:
+            return spacing
+    return None

@@ -1,0 +1,46 @@
+"""JPEG 2000 at reduced resolution: each wavelet level left out skips three quarters of the work."""
+
+import io
+import struct
+
+import imagecodecs
+import numpy as np
+from PIL import Jpeg2KImagePlugin
+
+from indexer.reading.pixels import Stored, check_size, reduction
+
+_START = b"\xff\x4f\xff\x51"
+_CODING_STYLE = b"\xff\x52"
+MAX_TILES = 4096  # each costs the decoder about 10 kB before it reads a pixel; real files have a few
+
+
+def decode_jpeg2000(data: bytes, detail: int) -> tuple[Stored, tuple[int, int]]:
+    """The stored values, halved as often as `detail` allows, and the rows and columns at full size."""
+    stream = data[data.index(_START) :]
+    columns, rows, left, top, tile_width, tile_height = struct.unpack_from(">6I", stream, 8)
+    channels, depth = struct.unpack_from(">HB", stream, 40)
+    check_size(rows, columns)
+    if channels > 4 or (rows // tile_height) * (columns // tile_width) > MAX_TILES:
+        raise ValueError("implausible header")
+    signed, bits = depth >> 7, (depth & 0x7F) + 1
+    halvings = min(reduction((rows, columns), detail).bit_length() - 1, _levels(stream))
+    if halvings == 0 or channels > 1 or bits > 16 or left or top:
+        return imagecodecs.jpeg2k_decode(data), (rows - top, columns - left)
+
+    image = Jpeg2KImagePlugin.Jpeg2KImageFile(io.BytesIO(stream))
+    # Pillow rounds the reduced size where OpenJPEG rounds it up, and then fails: give it whole blocks.
+    image._size = (columns + -columns % 2**halvings, rows + -rows % 2**halvings)
+    image.reduce = halvings
+    image.load()
+    widened = np.asarray(image)  # Pillow makes values unsigned, and shifts them up to fill 8 or 16 bits.
+    stored = widened >> (8 * widened.itemsize - bits)
+    if signed:
+        stored = (stored.astype(np.int32) - 2 ** (bits - 1)).astype(np.int16)
+    return stored, (rows, columns)
+
+
+def _levels(stream: bytes) -> int:
+    at = 2
+    while stream[at : at + 2] != _CODING_STYLE:
+        at += 2 + struct.unpack_from(">H", stream, at + 2)[0]
+    return stream[at + 9]
