@@ -1,6 +1,7 @@
 """One image, from a file, its bytes or an array, to a `Mammogram`."""
 
 import io
+from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -60,13 +61,16 @@ def _decode(stream: BinaryIO, detail: int) -> Mammogram:
     kind = format_of(head)
     if kind is None:
         raise ImageError(f"not an image in a known format; save it as one of {', '.join(FORMATS)}")
-    if kind == "DICOM":
-        from indexer.reading.dicom.file import read_dicom as reader  # pydicom is slow to import
-    else:
-        reader = raster.READERS[kind]
+    reader = _dicom_reader() if kind == "DICOM" else raster.READERS[kind]
     try:
         return reader(stream, detail)
     except ImageError:
         raise
     except Exception:  # Decoders raise every type, in words that may quote the header.
         raise ImageError(f"the {kind} data is damaged or cut short; copy or export the file again") from None
+
+
+def _dicom_reader() -> Callable[[BinaryIO, int], Mammogram]:
+    from indexer.reading.dicom.file import read_dicom  # pydicom takes longer to import than a query to run
+
+    return read_dicom

@@ -73,7 +73,8 @@ def _read_tiff(stream: BinaryIO, detail: int) -> Mammogram:
     if page.is_tiled:
         check_size(max(page.tilelength, rows), max(page.tilewidth, columns))
     colours = tifffile.PHOTOMETRIC
-    known = page.photometric <= colours.PALETTE or page.photometric == colours.YCBCR and page.compression == 7
+    is_jpeg = page.compression == tifffile.COMPRESSION.JPEG  # which decodes to RGB
+    known = page.photometric <= colours.PALETTE or (page.photometric == colours.YCBCR and is_jpeg)
     if not known or page.axes not in ("YX", "YXS", "SYX") or page.samplesperpixel > 4 or page.tiledepth > 1:
         raise ImageError("a TIFF that is not one gray or RGB picture; save it as plain gray")
     stored = page.asarray(maxworkers=1)

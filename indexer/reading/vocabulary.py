@@ -1,4 +1,4 @@
-"""One spelling for what DICOM headers and label tables each say in several ways."""
+"""One spelling for what DICOM headers, label tables and file names each say in several ways."""
 
 import re
 
@@ -6,6 +6,9 @@ BLANKS = frozenset({"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "non
 _PLACEHOLDERS = BLANKS | {"removed", "anon", "anonymous", "anonymised", "anonymized", "redacted"}
 _SIDES = {"L": "L", "LEFT": "L", "R": "R", "RIGHT": "R"}
 _VIEWS = {"CRANIOCAUDAL": "CC", "MEDIOLATERALOBLIQUE": "MLO", "MEDIOLATERAL": "ML", "LATEROMEDIAL": "LM"}
+
+_MIAS_NAME = re.compile(r"mdb(?P<number>\d{3})(?!\d)", re.IGNORECASE)
+INBREAST_NAME = re.compile(r"(?P<number>\d+)_(?P<patient>[0-9a-z]+)_MG_[LR]_", re.IGNORECASE)
 
 
 def patient_of(value: str) -> str | None:
@@ -19,3 +22,12 @@ def laterality_of(value: str) -> str | None:
 
 def view_of(value: str) -> str | None:
     return _VIEWS.get(re.sub("[^A-Z]", "", value.upper()), value.upper()) or None
+
+
+def patient_from_name(id: str) -> str | None:
+    """The patient that a MIAS or INbreast file name implies: `mdb013` and `mdb014` are patient 7."""
+    name = id.rpartition("/")[2]
+    if mias := _MIAS_NAME.match(name):
+        return str((int(mias["number"]) + 1) // 2)
+    inbreast = INBREAST_NAME.match(name)
+    return inbreast["patient"] if inbreast else None

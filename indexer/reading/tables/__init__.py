@@ -1,0 +1,1 @@
+"""The steps of reading a label table: `cells`, `columns`, `matching` and `densities`."""
