@@ -52,7 +52,9 @@ def item(**tags):
     """A data set, as for one item of a sequence."""
     dataset = Dataset()
     for keyword, value in tags.items():
-        if value is not None:
+        if keyword.startswith("PixelPadding"):
+            dataset.add_new(keyword, "SS" if value < 0 else "US", value)
+        elif value is not None:
             setattr(dataset, keyword, value)
     return dataset
 

@@ -1,7 +1,6 @@
 """A label table to the patient, density and metadata of each image file."""
 
 import hashlib
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -59,6 +58,8 @@ def read_labels(
 
 def _label(table: Table, files: Sequence[ImageFile], columns: Columns, known: Scale | None) -> Labelling:
     roles = assign_roles(table.header, columns)
+    if not table.rows:
+        raise TableError("there are no rows below the header; add one for each image")
     names, patients = _column(table, roles.file), _patients(table, roles)
     matched = match_rows(names, patients, files)
     cells = _column(table, roles.density)
@@ -98,9 +99,7 @@ def _patients(table: Table, roles: Roles) -> dict[int, str]:
     if roles.patient is None:
         return {}
     cells = {row: cell for row, cell in _column(table, roles.patient).items() if patient_of(cell)}
-    if roles.patient in roles.private:
-        return {row: _pseudonym(cell) for row, cell in cells.items()}
-    return {row: re.sub(r"^(\d+)\.0$", r"\1", cell) for row, cell in cells.items()}  # 7.0, from a data frame
+    return {row: _pseudonym(cell) for row, cell in cells.items()} if roles.patient in roles.private else cells
 
 
 def _pseudonym(identity: str) -> str:

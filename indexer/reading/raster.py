@@ -81,7 +81,8 @@ def _read_tiff(stream: BinaryIO, detail: int) -> Mammogram:
     if page.axes == "SYX":
         stored = np.moveaxis(stored, 0, 2)
     if page.photometric == colours.PALETTE and page.colormap is not None:
-        stored = page.colormap.T[stored]
+        palette = page.colormap.T  # 8-bit colours, which most writers shift up to 16
+        stored = (palette >> 8 if palette.max() > 255 else palette).astype(np.uint8)[stored]
     pixels = to_gray(stored, detail)
     if page.photometric == colours.MINISWHITE:
         pixels = 1 - pixels

@@ -13,7 +13,7 @@ INBREAST_NAME = re.compile(r"(?P<number>\d+)_(?P<patient>[0-9a-z]+)_MG_[LR]_", r
 
 def patient_of(value: str) -> str | None:
     """None for an anonymiser's placeholder, which would make one patient of them all."""
-    return None if value.lower() in _PLACEHOLDERS else value
+    return None if value.lower().strip(" .*_<>[]()") in _PLACEHOLDERS else value
 
 
 def laterality_of(value: str) -> str | None:

@@ -16,7 +16,10 @@ from indexer.reading.tables import mias
 MAX_BYTES = 64_000_000  # of a file, and of a workbook's sheets unpacked: about 400,000 rows like RSNA's
 MAX_CELLS = 20_000_000  # rows times columns, the empty ones too
 HEADER_SEARCH = 50  # rows: titles and notes above a header are shorter
+ENCODINGS = ("utf_8", "utf_16", "cp1252")  # what spreadsheets save; a wider guess misreads short tables
 _DELIMITERS = ",;\t|"
+_GAPS = re.compile(r"[\s\x00-\x1f\u200b\ufeff]+")
+_WHOLE_NUMBER = re.compile(r"\d+\.0")  # as a data frame writes a column of integers that has a blank
 _XLSX, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 Recogniser = Callable[[Sequence[str]], int]
@@ -76,9 +79,9 @@ def _check_size(size: int = 0, cells: int = 0) -> None:
 def _text(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data).best()
+    match = from_bytes(data, cp_isolation=list(ENCODINGS)).best()
     if match is None:
-        raise TableError("not a text or Excel table; save it as CSV in UTF-8")
+        raise TableError("not an Excel workbook, nor text in a known encoding; save it as CSV in UTF-8")
     return str(match)
 
 
@@ -108,7 +111,7 @@ def _split(lines: list[str], delimiter: str) -> Grid:
         dataset.load(text, "csv", delimiter=delimiter, skipinitialspace=True, strict=True)
     except (csv.Error, tablib.InvalidDimensions):
         raise TableError(f"row {dataset.height + 1} has a stray or unclosed quote; mend it") from None
-    return [tuple([" ".join(cell.split()) if cell else "" for cell in row]) for row in dataset]
+    return [tuple([cell and _as_text(cell) for cell in row]) for row in dataset]
 
 
 def _sheets(data: bytes) -> list[Grid]:
@@ -141,8 +144,7 @@ def _check_unpacked_size(data: bytes) -> None:
 
 
 def _as_text(value: object) -> str:
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
     if isinstance(value, datetime):
-        value = str(value).removesuffix(" 00:00:00")
-    return "" if value is None else " ".join(str(value).split())
+        return str(value).removesuffix(" 00:00:00")
+    text = "" if value is None else _GAPS.sub(" ", str(value)).strip()
+    return text.removesuffix(".0") if _WHOLE_NUMBER.fullmatch(text) else text

@@ -13,6 +13,7 @@ from indexer.reading.vocabulary import INBREAST_NAME
 Parts = tuple[str, ...]
 
 MAX_DEPTH = 16  # folders of a row's path that are compared, from its end
+_NUMBER = re.compile(r"\d+|\d{1,3}(?:[,. ']\d{3})+")
 _MIAS_FULL_SIZE = re.compile(r"(mdb\d{3})[lr][smlx]")  # the side and the film's size follow
 # A lesion's crop and mask are under the same name with a number added.
 _CBIS_FILM = re.compile(r"((?:mass|calc)-(?:test|training)_p_\d+_(?:left|right)_(?:cc|mlo))(?:_full.*)?")
@@ -144,8 +145,4 @@ def _parts(path: str) -> Parts:
     path = unicodedata.normalize("NFC", path).casefold().replace("\\", "/")
     path = without_suffix(without_suffix(path))
     parts = [part for part in path.split("/") if part not in ("", ".", "..")][-MAX_DEPTH:] or [path]
-    return tuple([(part.removesuffix(".0").lstrip("0") if _is_number(part) else part) for part in parts])
-
-
-def _is_number(part: str) -> bool:
-    return part.removesuffix(".0").isdigit()
+    return tuple([re.sub(r"\D", "", part).lstrip("0") if _NUMBER.fullmatch(part) else part for part in parts])
