@@ -48,10 +48,10 @@ class Reader:
             for row, *values, stamp, header in self._given(statement, ids)
         }
 
-    def ids(self) -> dict[int, str]:
-        return dict(
-            map(tuple, self.connection.execute(sa.select(cases.c.row, cases.c.id).order_by(cases.c.row)))
-        )
+    def column(self, name: str) -> dict[int, Any]:
+        """One field of every case, in the order of rows."""
+        found = self.connection.execute(sa.select(cases.c.row, cases.c[name]).order_by(cases.c.row))
+        return dict(map(tuple, found))
 
     def picture(self, row: int) -> bytes | None:
         return self.connection.scalar(sa.select(pictures.c.picture).where(pictures.c.row == row))
@@ -104,6 +104,9 @@ class Reader:
         """The rows that pass a filter, in order."""
         statement = sa.select(cases.c.row).where(*_conditions(only))
         return self._rows(statement.order_by(cases.c.row).offset(offset).limit(limit))
+
+    def has_key(self, key: str) -> bool:
+        return key in CASE_KEYS or bool(self.values(key, 1))
 
     def keys(self) -> list[str]:
         """Every key that a filter can use."""

@@ -9,6 +9,7 @@ from storage.reader import Reader
 from storage.records import Filter, Floats, Hit, Rows
 from storage.snapshot import Snapshot, join
 
+EVERY_CASE = Filter()
 REMEMBERED_FILTERS = 16  # a batch or a viewer repeats its filter; each costs a bit for every case
 
 
@@ -20,7 +21,12 @@ class Searcher:
         self._selections: dict[str, tuple[Any, Rows]] = {}
 
     def nearest(self, reader: Reader, vector: Floats, k: int, only: Filter) -> list[Hit]:
-        """k cases whenever k pass the filter, nearest first."""
+        found = self.rows(reader, vector, k, only)
+        cases = reader.cases(found)
+        return [Hit(cases[row], distance) for row, distance in found.items() if row in cases]
+
+    def rows(self, reader: Reader, vector: Floats, k: int, only: Filter = EVERY_CASE) -> dict[int, float]:
+        """k rows whenever k pass the filter, nearest first, with their distances."""
         selector, recent = self._selection(reader, only)
         squares, rows = np.empty(0, np.float32), np.empty(0, np.int64)
         if self.snapshot.dimensions == len(vector):  # an empty snapshot has no dimensions
@@ -32,9 +38,7 @@ class Searcher:
             squares = np.concatenate([squares, np.square(self._recent[recent] - vector).sum(axis=1)])
             rows = np.concatenate([rows, self._recent_rows[recent]])
         order = np.lexsort((rows, squares))[:k]
-        found = dict(zip(rows[order].tolist(), np.sqrt(squares[order]).tolist(), strict=True))
-        cases = reader.cases(found)
-        return [Hit(cases[row], distance) for row, distance in found.items() if row in cases]
+        return dict(zip(rows[order].tolist(), np.sqrt(squares[order]).tolist(), strict=True))
 
     def _selection(self, reader: Reader, only: Filter) -> tuple[Any, Rows]:
         """A FAISS selector for the snapshot, and the places of the recent vectors that pass."""

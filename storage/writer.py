@@ -60,12 +60,11 @@ class Writer(Reader):
         self._insert(removed, [(row, self._next_generation) for row in doomed])
         self.set_state(cases=self.state.cases - len(doomed))
 
-    def replace_descriptors(self, described: Iterable[tuple[int, Floats]], settings: str) -> None:
+    def replace_descriptors(self, described: Iterable[tuple[int, Floats]]) -> None:
         """Store a new pipeline's descriptors, which must come in the order of rows."""
         self.connection.execute(descriptors.delete())
         for row, descriptor in described:
             self._insert(descriptors, [(row, _blob(descriptor))])
-        self.set_state(settings=settings)
 
     def replace_model(self, arrays: bytes, encoded: Iterable[tuple[Rows, Floats, Floats]]) -> bool:
         """Store a model and every case's encoding and vector under it. True if removed cases left space."""

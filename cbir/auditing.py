@@ -1,0 +1,107 @@
+"""Look for what would mislead: duplicate images and doubtful labels."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from cbir.answering import verdict
+from indexer.anatomy.picture import Picture
+from indexer.errors import OptionError
+from indexer.jobs.current import load_fit
+from indexer.likeness import fingerprint, likeness
+from indexer.model.examples import Examples
+from indexer.model.validation import held_out
+from indexer.settings import Settings
+from indexer.workers import Progress
+from storage.reader import Reader
+from storage.records import Case, Floats
+from storage.snapshot import join
+from storage.store import Store
+
+NEAR_DUPLICATE = (
+    0.6  # likeness; other images of one patient stay under it, and re-saved copies lie well above
+)
+CANDIDATES = 3  # nearest cases with which each picture is compared
+CACHED_FINGERPRINTS = 1024  # 64 kB each
+
+
+@dataclass(frozen=True)
+class Duplicate:
+    first: Case
+    second: Case
+    identical: bool
+    likeness: float
+    """The correlation of the two pictures' detail."""
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    case: Case
+    predicted: str
+    probability: float
+    """Of the case's own label, under a model that had not seen its patient."""
+
+
+@dataclass(frozen=True)
+class Audit:
+    duplicates: tuple[Duplicate, ...]
+    disagreements: tuple[Disagreement, ...]
+
+
+def audit(store: Store, top: int, progress: Progress) -> Audit:
+    if top < 0:
+        raise OptionError(f"top is {top}; give 0 or more")
+    with store.reading() as reader:
+        settings = load_fit(store, reader).settings
+        rows, descriptors = join(reader.batches("descriptor"))
+        cases = reader.cases(rows)
+        duplicates = sorted(
+            _duplicates(store, reader, cases, settings, progress), key=lambda pair: -pair.likeness
+        )
+    ordered = [cases[row] for row in rows.tolist()]
+    doubts = sorted(
+        _disagreements(ordered, descriptors, settings, progress), key=lambda doubt: doubt.probability
+    )
+    return Audit(tuple(duplicates), tuple(doubts[:top]))
+
+
+def _duplicates(
+    store: Store, reader: Reader, cases: dict[int, Case], settings: Settings, progress: Progress
+) -> Iterator[Duplicate]:
+    """Copies share a digest. Near copies are sought among each case's nearest, and told by their pictures."""
+    originals: dict[str, int] = {}
+    for row, case in cases.items():
+        if (first := originals.setdefault(case.digest, row)) != row:
+            yield Duplicate(cases[first], case, True, 1.0)
+
+    @lru_cache(CACHED_FINGERPRINTS)
+    def fingerprint_of(row: int) -> Floats | None:
+        png = reader.picture(row)
+        return fingerprint(Picture.from_png(png, settings.kind)) if png else None
+
+    searcher, compared = store.searcher(reader), set[tuple[int, int]]()
+    for done, row in enumerate(originals.values(), 1):
+        for near in searcher.rows(reader, reader.array("vector", [row])[0], CANDIDATES + 1):
+            first, second = sorted((row, originals[cases[near].digest]))
+            if first != second and (first, second) not in compared:
+                compared.add((first, second))
+                one, other = fingerprint_of(first), fingerprint_of(second)
+                if (
+                    one is not None
+                    and other is not None
+                    and (alike := likeness(one, other)) >= NEAR_DUPLICATE
+                ):
+                    yield Duplicate(cases[first], cases[second], False, round(alike, 3))
+        progress("Comparing pictures", done, len(originals))
+
+
+def _disagreements(
+    cases: Sequence[Case], descriptors: Floats, settings: Settings, progress: Progress
+) -> Iterator[Disagreement]:
+    examples = Examples.of(cases, descriptors, settings.scale)
+    for model, places in held_out(examples, settings, progress):
+        for place, score in zip(places, model.encode(descriptors[places]).scores, strict=True):
+            case = cases[place]
+            answer = verdict(case.id, model, settings.scale, [score])
+            if answer.probabilities and answer.density and case.density and answer.density != case.density:
+                yield Disagreement(case, answer.density, answer.probabilities[case.density])

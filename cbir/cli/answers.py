@@ -1,0 +1,79 @@
+"""A query's result as text and as CSV."""
+
+from collections.abc import Iterator, Sequence
+
+import cbir
+from cbir.cli.terminal import say, say_table
+from indexer.density import CLASS_NAMES
+
+SHOWN_KEYS = 4  # columns of metadata in the table; --json and --csv have them all
+FIRST_KEYS = ("findings", "pathology", "view", "laterality")
+
+
+def headline(result: "cbir.Result") -> str:
+    if result.status != "ok":
+        return f"{result.status}: {result.reason}"
+    if not result.density or not result.probabilities:
+        return "no label, as the index has none"
+    chances = ", ".join(f"{density} {chance:.0%}" for density, chance in result.probabilities.items())
+    return f"density {result.density} ({CLASS_NAMES[result.density]}); probabilities {chances}"
+
+
+def say_result(result: "cbir.Result") -> None:
+    percent = "" if result.percent_density is None else f"; {result.percent_density:.0f}% dense by area"
+    say(result.image, bold=True)
+    say(f"  {headline(result)}{percent}", fg="green" if result.status == "ok" else "yellow")
+    for view in result.views:
+        say(f"  view {view.image}: {headline(view)}")
+    present = dict.fromkeys(key for neighbour in result.neighbours for key in neighbour.metadata)
+    keys = [key for key in dict.fromkeys([*FIRST_KEYS, *present]) if key in present][:SHOWN_KEYS]
+    rows = [
+        (
+            rank,
+            one.id,
+            one.patient,
+            one.density,
+            *map(one.metadata.get, keys),
+            f"{one.distance:.3f}",
+            "same image" * one.same_image,
+        )
+        for rank, one in enumerate(result.neighbours, 1)
+    ]
+    say()
+    if rows:
+        say_table([("#", "case", "patient", "density", *keys, "distance", ""), *rows])
+        say()
+
+
+def csv_header(classes: Sequence[str], keys: Sequence[str]) -> list[str]:
+    answer = ["image", "status", "reason", "density", *(f"probability_{name}" for name in classes), "score"]
+    neighbour = ["rank", "neighbour_id", "neighbour_patient", "neighbour_density", "distance", "same_image"]
+    fixed = [*answer, "percent_density", *neighbour]
+    return [*fixed, *(f"metadata_{key}" if key in fixed else key for key in keys)]
+
+
+def csv_rows(result: "cbir.Result", classes: Sequence[str], keys: Sequence[str]) -> Iterator[list[object]]:
+    """A row for each neighbour; a result with none still gets a row."""
+    chances = [(result.probabilities or {}).get(name) for name in classes]
+    answer = [
+        result.image,
+        result.status,
+        result.reason,
+        result.density,
+        *chances,
+        result.score,
+        result.percent_density,
+    ]
+    for rank, one in enumerate(result.neighbours, 1):
+        yield [
+            *answer,
+            rank,
+            one.id,
+            one.patient,
+            one.density,
+            one.distance,
+            one.same_image,
+            *map(one.metadata.get, keys),
+        ]
+    if not result.neighbours:
+        yield [*answer, *[None] * (len(csv_header(classes, keys)) - len(answer))]

@@ -1,0 +1,148 @@
+"""The command that measures a collection or an index."""
+
+import io
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Option
+
+import cbir
+from cbir.cli import options as o
+from cbir.cli.summary import say_leftovers
+from cbir.cli.terminal import REFUSED_SOME, progress_bars, say, say_json, say_table, write_csv
+from cbir.output import output_file
+
+
+def evaluate(
+    images: o.Images,
+    labels: Annotated[
+        Path, Option(metavar="TABLE", help="A table with the columns file, patient and density.")
+    ],
+    index: Annotated[
+        Path | None, Option(metavar="DIR", help="Score this index on the images instead.")
+    ] = None,
+    split_column: Annotated[
+        str | None, Option(metavar="NAME", help="Your own split: train and test, or folds.")
+    ] = None,
+    folds: Annotated[int, Option(metavar="N", help="Folds in each repeat.")] = 5,
+    repeats: Annotated[int, Option(metavar="N", help="Repeats, each with the next seed.")] = 5,
+    seed: Annotated[int, Option(metavar="N", help="The first repeat's seed.")] = 0,
+    test_share: Annotated[
+        float | None, Option(metavar="SHARE", help="One split a repeat: 0.3 is 70/30.")
+    ] = None,
+    split_by: Annotated[
+        Literal["patient", "image"], Option(help="image inflates; it reproduces the paper.")
+    ] = "patient",
+    k: Annotated[int, Option("-k", metavar="N", help="The k of precision@k.")] = 10,
+    method: o.Method = "texture",
+    factors: o.Factors = None,
+    decomposition: Annotated[Literal["nmf", "pca"], Option(help="pca is the paper's comparison.")] = "nmf",
+    binary: o.Binary = False,
+    kind: o.Kind = "auto",
+    cut_roi: o.CutRoi = False,
+    pixel_size: o.PixelSize = None,
+    masks: o.Masks = None,
+    file_column: o.FileColumn = None,
+    patient_column: o.PatientColumn = None,
+    density_column: o.DensityColumn = None,
+    source: o.Source = None,
+    jobs: o.Jobs = None,
+    scheduler: o.Scheduler = None,
+    predictions: Annotated[
+        Path | None, Option(metavar="FILE", help="Write each image's prediction as CSV.")
+    ] = None,
+    as_json: o.Json = False,
+    html: o.Html = None,
+) -> None:
+    """Measure labels and retrieval on patients that the model has not seen.
+
+    By default it cross-validates by patient. A withheld label or a refused image counts as wrong.
+
+    \b
+    Example:
+      cbir evaluate mias/roi --labels mias/Info.txt --html evaluation.html
+    """
+    with ExitStack() as stack:
+        table = stack.enter_context(output_file(predictions)) if predictions else None
+        evaluation = cbir.evaluate(
+            images,
+            labels,
+            index=index,
+            split_column=split_column,
+            folds=folds,
+            repeats=repeats,
+            seed=seed,
+            test_share=test_share,
+            split_by=split_by,
+            k=k,
+            method=method,
+            factors=factors,
+            decomposition=decomposition,
+            binary=binary,
+            kind=kind,
+            cut_roi=cut_roi,
+            pixel_size=pixel_size,
+            masks=masks,
+            columns=cbir.Columns(file_column, patient_column, density_column),
+            source=source,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=stack.enter_context(progress_bars()),
+        )
+        if table:
+            write_csv(text := io.StringIO(), _prediction_rows(evaluation))
+            table.write(text.getvalue().encode())
+    if as_json:
+        say_json(evaluation.to_dict())
+    else:
+        _say_evaluation(evaluation)
+    say_leftovers(evaluation.summary, labelled=True, err=True)
+    if evaluation.left_out:
+        say(
+            f"Left out, as the index holds them or their patient: {len(evaluation.left_out)} images", err=True
+        )
+    if html:
+        cbir.write_evaluation_report(evaluation, html)
+        say(f"Report: {html}", err=True)
+    if evaluation.summary.refused:
+        raise typer.Exit(REFUSED_SOME)
+
+
+def _say_evaluation(evaluation: "cbir.Evaluation") -> None:
+    figures = {
+        "accuracy": (evaluation.accuracy, ".1%"),
+        "linear κ": (evaluation.kappa, ".3f"),
+        "accuracy for a patient": (evaluation.patient_accuracy, ".1%"),
+        "linear κ for a patient": (evaluation.patient_kappa, ".3f"),
+        f"precision@{evaluation.k}": (evaluation.precision_at_k, ".3f"),
+        "mAP": (evaluation.mean_average_precision, ".3f"),
+    }
+    say(f"{evaluation.images} images of {evaluation.patients} patients; {evaluation.protocol}", bold=True)
+    say()
+    say_table(
+        [
+            ("measure", "value", "95% interval"),
+            *(
+                (name, f"{one.value:{form}}", f"{one.low:{form}} to {one.high:{form}}")
+                for name, (one, form) in figures.items()
+            ),
+            ("expected calibration error", f"{evaluation.calibration_error:.3f}", ""),
+            ("unfamiliar", f"{evaluation.unfamiliar:.1%}", ""),
+        ]
+    )
+    say()
+    rows = [(truth, *row) for truth, row in zip(evaluation.classes, evaluation.confusion, strict=True)]
+    say_table([("true \\ predicted", *evaluation.classes, "withheld"), *rows])
+
+
+def _prediction_rows(evaluation: "cbir.Evaluation") -> Iterator[list[object]]:
+    names = ("id", "patient", "repeat", "fold", "truth", "status", "density", "score")
+    yield [*names, *(f"probability_{density}" for density in evaluation.classes)]
+    for one in sorted(evaluation.predictions, key=lambda one: (one.repeat, one.id)):
+        yield [
+            *(getattr(one, name) for name in names),
+            *map((one.probabilities or {}).get, evaluation.classes),
+        ]

@@ -1,0 +1,139 @@
+"""The commands that look at new images."""
+
+import sys
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import cbir
+from cbir.cli import options as o
+from cbir.cli.answers import csv_header, csv_rows, say_result
+from cbir.cli.terminal import REFUSED_SOME, progress_bars, say, say_json, write_csv
+
+
+def query(
+    files: o.Files,
+    index: o.IndexPath,
+    k: Annotated[
+        int | None, typer.Option("-k", metavar="N", help="How many neighbours; ten by default.")
+    ] = None,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="Only cases with this metadata or density; repeatable."),
+    ] = None,
+    exclude_patient: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="No case of this patient.")
+    ] = None,
+    exam: Annotated[bool, typer.Option("--exam", help="One answer from all the views of each exam.")] = False,
+    kind: o.Kind = "auto",
+    pixel_size: o.PixelSize = None,
+    masks: o.Masks = None,
+    jobs: o.Jobs = None,
+    scheduler: o.Scheduler = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each image.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print a row of CSV for each neighbour.")] = False,
+    html: o.Html = None,
+) -> None:
+    """Give the density of mammograms, and their nearest reference cases.
+
+    \b
+    Example:
+      cbir query new.dcm --index mias.cbir --where findings=NORM --html report.html
+    """
+    if as_json and as_csv:
+        raise cbir.OptionError("--json and --csv exclude each other; choose one")
+    refused: list[cbir.Result] = []
+    with cbir.Index.open(index) as opened, progress_bars(streaming=not exam) as progress:
+        results = opened.query_many(
+            files,
+            k,
+            exam=exam,
+            where=_parse_where(where or []),
+            exclude_patients=exclude_patient or (),
+            kind=kind,
+            pixel_size=pixel_size,
+            masks=masks,
+            pictures=html is not None,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
+        )
+        printed = _print_each(results, opened, refused, as_json=as_json, as_csv=as_csv)
+        if html:
+            cbir.write_report(printed, html)
+            say(f"Report: {html}", err=True)
+        else:
+            deque(printed, maxlen=0)
+    if refused:
+        raise typer.Exit(REFUSED_SOME)
+
+
+def segment(
+    files: o.Files,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where STEM.mask.png and STEM.overlay.png go.")],
+    pixel_size: o.PixelSize = None,
+    jobs: o.Jobs = None,
+    as_json: o.Json = False,
+) -> None:
+    """Find the breast, its muscle, its dense tissue and the ROI.
+
+    A mask has the input's size: 0 background, 128 fat, 192 dense tissue, 255 muscle.
+
+    \b
+    Example:
+      cbir segment films --out anatomy
+    """
+    refused = False
+    with progress_bars(streaming=True) as progress:
+        for one in cbir.segment_files(files, out, pixel_size=pixel_size, jobs=jobs, progress=progress):
+            if as_json:
+                say_json(one.to_dict())
+            elif one.status == "ok":
+                say(f"{one.image}: {one.percent_density:.0f}% dense by area; {one.overlay}")
+            if one.status == "refused":
+                refused = True
+                say(f"refused {one.image}: {one.reason}", err=True, fg="yellow")
+    if refused:
+        raise typer.Exit(REFUSED_SOME)
+
+
+def _parse_where(conditions: list[str]) -> dict[str, list[str]]:
+    where = defaultdict(list)
+    for condition in conditions:
+        key, _, value = condition.partition("=")
+        if not key.strip() or not value.strip():
+            raise cbir.OptionError(f"--where {condition}: write it as KEY=VALUE, such as view=MLO")
+        where[key].append(value.strip())
+    return where
+
+
+def _print_each(
+    results: Iterable["cbir.Result"],
+    index: "cbir.Index",
+    refused: list["cbir.Result"],
+    *,
+    as_json: bool,
+    as_csv: bool,
+) -> Iterator["cbir.Result"]:
+    """Print results as they come, note the refused images, and pass everything on."""
+    if as_csv:
+        classes, keys = (
+            index.classes,
+            [key for key in index.keys if key not in ("density", "patient", "source")],
+        )
+        write_csv(sys.stdout, [csv_header(classes, keys)])
+    for result in results:
+        if as_json:
+            say_json(result.to_dict())
+        elif as_csv:
+            write_csv(sys.stdout, csv_rows(result, classes, keys))
+        elif result.status != "refused":
+            say_result(result)
+        for image in result.views or [result]:
+            if image.status == "refused":
+                refused.append(image)
+                say(f"refused {image.image}: {image.reason}", err=True, fg="yellow")
+        yield result

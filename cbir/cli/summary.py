@@ -1,0 +1,25 @@
+"""Tell what became of a folder and its table."""
+
+from collections.abc import Sequence
+
+import cbir
+from cbir.cli.terminal import say
+
+LISTED = 10  # names of each kind; --json lists them all
+
+
+def say_leftovers(summary: "cbir.Summary", *, labelled: bool, err: bool = False) -> None:
+    without_row = set(summary.files_without_row)
+    blank = [name for name in summary.unlabelled if name not in without_row]
+    kinds: dict[str, Sequence[str]] = {
+        "Files without a row": summary.files_without_row,
+        "Unlabelled": blank if labelled else (),
+        "Rows without a file": summary.rows_without_file,
+        "Files without a mask, segmented automatically": summary.files_without_mask,
+        "Columns not stored, as they identify a person": summary.private_columns,
+    }
+    for kind, names in kinds.items():
+        if names:
+            say(f"{kind} ({len(names)}): {', '.join(names[:LISTED])}{', …' * (len(names) > LISTED)}", err=err)
+    for refusal in summary.refused:
+        say(f"refused {refusal.image}: {refusal.reason}", err=True, fg="yellow")

@@ -1,0 +1,88 @@
+"""Results go to stdout, messages and progress to stderr, and users' text stays text."""
+
+import csv
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO, Any
+
+import typer
+
+REFUSED_SOME = 3
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+
+
+def plain(value: object) -> str:
+    """Control characters are spelled out, so that a file's name cannot drive the terminal."""
+    return _CONTROL.sub(
+        lambda found: found[0].encode("unicode_escape").decode(), "" if value is None else str(value)
+    )
+
+
+def say(text: str = "", *, err: bool = False, **style: Any) -> None:
+    stream = sys.stderr if err else sys.stdout
+    line = plain(text).encode(stream.encoding or "utf-8", "replace").decode(stream.encoding or "utf-8")
+    typer.secho(line, file=stream, **style)
+
+
+def complain(text: str) -> None:
+    say(f"error: {text}", err=True, fg="red")
+
+
+def say_json(value: object) -> None:
+    typer.echo(json.dumps(value), file=sys.stdout)
+
+
+def say_table(rows: Sequence[Sequence[object]], *, header: bool = True) -> None:
+    """Aligned columns that never wrap or cut a value."""
+    cells = [[plain(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for number, row in enumerate(cells):
+        line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        say(f"  {line}".rstrip(), dim=(header and number == 0) or None)
+
+
+def write_csv(file: IO[str], rows: Iterable[Sequence[object]]) -> None:
+    """Text that a spreadsheet would run as a formula gets an apostrophe."""
+
+    def cell(value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        return plain(f"'{value}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value)
+
+    csv.writer(file, lineterminator="\n").writerows([cell(value) for value in row] for row in rows)
+
+
+@contextmanager
+def progress_bars(*, streaming: bool = False) -> Iterator[Callable[[str, int, int], None]]:
+    """Bars on a terminal, and nothing in a log. Results that stream to the same screen are their own progress."""
+    if not sys.stderr.isatty() or (streaming and sys.stdout.isatty()):
+        yield lambda stage, done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress, TaskID
+
+    tasks: dict[str, TaskID] = {}
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    bars = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+
+    def report(stage: str, done: int, total: int) -> None:
+        if done < total:
+            if stage not in tasks:
+                tasks[stage] = bars.add_task(stage, total=total)
+                bars.start()
+            bars.update(tasks[stage], completed=done)
+        elif stage in tasks:  # a finished stage clears the screen for whatever is printed next
+            bars.remove_task(tasks.pop(stage))
+            bars.stop()
+
+    try:
+        yield report
+    finally:
+        if tasks:
+            bars.stop()

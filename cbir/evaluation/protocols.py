@@ -1,0 +1,206 @@
+"""`evaluate`: cross-validation by patient, the user's own split, or an index against another cohort."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from cbir.evaluation.cohort import Cohort
+from cbir.evaluation.scores import Evaluation, score
+from cbir.evaluation.splits import own_splits, random_splits
+from cbir.evaluation.trial import RANKING_DEPTH, Prediction, Split, predict, run_split
+from cbir.index import AUTOMATIC, Index
+from cbir.inputs import PathLike, column_key, optional_path
+from indexer.collection import Collection
+from indexer.density import BINARY
+from indexer.errors import CollectionError, ImageError, OptionError
+from indexer.jobs.current import load_fit
+from indexer.jobs.refit import check_size
+from indexer.model.examples import FOLDS, UNLABELLED, check_classes, ranks_of
+from indexer.pipeline import Recipe
+from indexer.reading.labels import Columns
+from indexer.settings import Decomposition, InputKind, Method, Settings, check_choice
+from indexer.workers import Progress, Workers, no_progress, run_each
+from storage.snapshot import join
+
+SplitBy = Literal["patient", "image"]
+
+REPEATS = 5
+MAX_REPEATS = 1000
+
+
+def evaluate(
+    images: PathLike,
+    labels: PathLike,
+    *,
+    index: Index | PathLike | None = None,
+    split_column: str | None = None,
+    folds: int = FOLDS,
+    repeats: int = REPEATS,
+    seed: int = 0,
+    test_share: float | None = None,
+    split_by: SplitBy = "patient",
+    k: int = 10,
+    method: Method = "texture",
+    factors: int | None = None,
+    decomposition: Decomposition = "nmf",
+    binary: bool = False,
+    kind: InputKind = "auto",
+    cut_roi: bool = False,
+    pixel_size: float | None = None,
+    masks: PathLike | None = None,
+    columns: Columns = AUTOMATIC,
+    source: str | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = no_progress,
+) -> Evaluation:
+    """Measure labels and retrieval on patients that the model has not seen.
+
+    By default: five folds by patient, repeated with five seeds from `seed` on. `test_share=0.3` makes each
+    repeat one 70/30 split. `split_column` names the table's own split. `index` scores an existing index.
+    `split_by="image"` lets a patient be on both sides, and is only for reproducing the paper.
+    """
+    check_choice("split_by", split_by, SplitBy)
+    _check_numbers(folds, repeats, seed, test_share, k)
+    settings, workers = Settings.choose(method, factors, decomposition), Workers(jobs, scheduler)
+    recipe = Recipe(method=method, describes="roi" if cut_roi else None, kind=kind, pixel_size=pixel_size)
+    gather = partial(Collection.gather, Path(images), Path(labels), columns, optional_path(masks), source)
+    if index is not None:
+        if split_column or test_share or binary or cut_roi or settings != Settings():
+            raise OptionError(
+                "an index brings its own model and reference; leave out the split and model options"
+            )
+        with Index.open(index.path if isinstance(index, Index) else index) as opened:
+            return _against_index(opened, gather, recipe, k, workers, progress)
+
+    collection = gather(BINARY if binary else ())
+    if not any(collection.densities()):
+        raise CollectionError(f"{labels}: labels none of the images; check its file and density columns")
+    check_classes(collection.densities(), labels)
+    check_size(len(collection.files), settings, images)
+    cohort = Cohort.describe(collection, recipe, workers, progress)
+    settings = replace(settings, kind=cohort.recipe.describes or "film", scale=collection.scale)
+    if split_by == "patient":
+        _check_patients(cohort, labels)
+    refused = [case for case in cohort.refused if case.density]
+    if split_column:
+        splits, protocol = own_splits(cohort, split_column, labels), f"the split in column {split_column}"
+        key = column_key(split_column)
+        tested = {cohort.cases[place].metadata[key].lower() for split in splits for place in split.test}
+        refused = [case for case in refused if case.metadata.get(key, "").lower() in tested]
+    else:
+        groups = cohort.examples.patients if split_by == "patient" else np.arange(len(cohort.cases))
+        splits = random_splits(cohort.examples, groups, range(seed, seed + repeats), folds, test_share)
+        shape = f"{folds} folds" if test_share is None else f"{1 - test_share:.0%}/{test_share:.0%} splits"
+        protocol = f"{shape} by {split_by}, {repeats} repeats"
+        if split_by == "image":
+            protocol += " (as in the paper: a patient can be on both sides, which inflates the figures)"
+    predictions = cross_validate(cohort, cohort, settings, splits, k, workers, progress)
+    # A hold-out tests a share of the images, so each refused image counts in that share of the repeats.
+    for turn, (repeat, case) in enumerate(
+        (r, case) for r in range(splits[-1].repeat + 1) for case in refused
+    ):
+        if split_column or not test_share or int((turn + 1) * test_share) > int(turn * test_share):
+            predictions.append(
+                Prediction(case.id, case.patient, case.density or "", "refused", repeat=repeat)
+            )
+    return _report(predictions, collection, cohort, k, protocol)
+
+
+def cross_validate(
+    reference: Cohort,
+    queries: Cohort,
+    settings: Settings,
+    splits: Sequence[Split],
+    k: int,
+    workers: Workers,
+    progress: Progress = no_progress,
+) -> list[Prediction]:
+    for split in splits:
+        ranks = reference.examples.ranks[split.train]
+        if len(set(ranks) - {UNLABELLED}) < 2:
+            raise CollectionError(
+                "a split leaves fewer than two classes to train on; add patients to the rare class"
+            )
+        if k > (labelled := int((ranks != UNLABELLED).sum())):
+            raise OptionError(f"k is {k}, and a split has {labelled} labelled reference cases; lower k")
+    predictions: list[Prediction] = []
+    function = partial(run_split, reference.examples, queries.examples, queries.cases, settings, k)
+    for done, outcome in enumerate(run_each(function, splits, Workers(workers.jobs)), 1):
+        if isinstance(outcome, ImageError):
+            raise CollectionError("a worker died while fitting; lower --jobs to use less memory")
+        predictions += outcome
+        progress("Cross-validating", done, len(splits))
+    return predictions
+
+
+def _against_index(
+    index: Index, gather: partial[Collection], recipe: Recipe, k: int, workers: Workers, progress: Progress
+) -> Evaluation:
+    with index.store.reading() as reader:
+        fit, vectors = load_fit(index.store, reader), join(reader.batches("vector"))[1]
+        ranks = ranks_of(list(reader.column("density").values()), fit.settings.scale)
+        seen = {name: set(reader.column(name).values()) - {None} for name in ("id", "patient", "digest")}
+    if fit.model.svm is None:
+        raise CollectionError(f"{index.path}: was fitted without labels; add labelled cases and rebuild")
+    if k > (labelled := int((ranks != UNLABELLED).sum())):
+        raise OptionError(f"{index.path}: holds {labelled} labelled cases and k is {k}; lower k")
+    collection = gather(fit.settings.scale)
+    recipe = replace(recipe, method=fit.settings.method, describes=fit.settings.kind)
+    cohort = Cohort.describe(collection, recipe, workers, progress)
+    _check_patients(cohort, collection.table)
+    known = [any(getattr(case, name) in values for name, values in seen.items()) for case in cohort.cases]
+    overlap = np.isin(cohort.examples.patients, cohort.examples.patients[known])
+    test = np.flatnonzero(~overlap)
+    cases, split = [cohort.cases[place] for place in test.tolist()], Split(np.arange(len(ranks)), test)
+    predictions = predict(
+        fit.model, fit.settings.scale, vectors, ranks, cohort.examples[test], cases, k, split
+    )
+    if not predictions:
+        raise CollectionError(
+            f"{collection.folder}: has no labelled patient that {index.path} has not seen; give another cohort, "
+            "or name this one with --source if only its ids coincide"
+        )
+    predictions += [
+        Prediction(case.id, case.patient, case.density, "refused") for case in cohort.refused if case.density
+    ]
+    evaluation = _report(predictions, collection, cohort, k, f"the index {index.path.name} on another cohort")
+    return replace(evaluation, left_out=tuple(cohort.cases[place].id for place in np.flatnonzero(overlap).tolist()))
+
+
+def _report(
+    predictions: list[Prediction], collection: Collection, cohort: Cohort, k: int, protocol: str
+) -> Evaluation:
+    if not predictions:
+        raise CollectionError(f"{collection.table}: no labelled image is on the test side; check the split")
+    inputs = {
+        collection.prefixed(file.id): one
+        for file, one in zip(collection.files, collection.inputs(), strict=True)
+    }
+    evaluation = score(predictions, collection.scale, k, protocol)
+    return replace(evaluation, summary=cohort.summary, inputs=inputs, recipe=cohort.recipe)
+
+
+def _check_patients(cohort: Cohort, table: object) -> None:
+    if nameless := [case.id for case in cohort.cases if case.density and not case.patient]:
+        raise CollectionError(
+            f"{table}: {len(nameless)} images have no patient, such as {nameless[0]}; add a patient column, "
+            "since one patient on both sides of a split inflates every figure"
+        )
+
+
+def _check_numbers(folds: int, repeats: int, seed: int, test_share: float | None, k: int) -> None:
+    limits = {
+        "folds is 2 or more": folds >= 2,
+        f"repeats is from 1 to {MAX_REPEATS}": 1 <= repeats <= MAX_REPEATS,
+        "seed is 0 or more": seed >= 0,
+        "the test share is between 0 and 1, such as 0.3": test_share is None or 0 < test_share < 1,
+        f"k is from 1 to {RANKING_DEPTH}": 1 <= k <= RANKING_DEPTH,
+    }
+    for limit, kept in limits.items():
+        if not kept:
+            raise OptionError(f"an option is out of range: {limit}")

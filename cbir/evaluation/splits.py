@@ -1,0 +1,66 @@
+"""Ways to divide a cohort into reference and test cases."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cbir.evaluation.cohort import Cohort
+from cbir.evaluation.trial import Split
+from cbir.inputs import column_key
+from indexer.errors import CollectionError, TableError
+from indexer.model.examples import UNLABELLED, Examples, Ints, deal, hold_out
+
+TRAIN_WORDS = {"train", "training", "reference"}
+TEST_WORDS = {"test", "testing"}
+VALIDATION_WORDS = {"val", "valid", "validation", "dev"}
+MAX_OWN_FOLDS = 20  # a column with more values than this is not a split
+
+
+def random_splits(
+    examples: Examples, groups: Ints, seeds: Sequence[int], folds: int, share: float | None
+) -> list[Split]:
+    """Stratified folds, or with `share` one hold-out, for each seed. A group is never divided."""
+    if (count := len(set(groups[examples.ranks != UNLABELLED]))) < folds:
+        raise CollectionError(
+            f"{count} labelled patients cannot fill {folds} folds; add patients, or lower --folds"
+        )
+    splits = []
+    for repeat, seed in enumerate(seeds):
+        if share is None:
+            dealt = deal(examples.ranks, groups, seed, folds)
+            tests = [dealt == fold for fold in range(folds)]
+        else:
+            tests = [hold_out(examples.ranks, groups, seed, share)]
+        splits += [
+            Split(np.flatnonzero(~test), np.flatnonzero(test), repeat, fold)
+            for fold, test in enumerate(tests)
+        ]
+    return splits
+
+
+def own_splits(cohort: Cohort, column: str, table: object) -> list[Split]:
+    """The table's own split: train and test, or else one fold for each value."""
+    sides = np.array([case.metadata.get(column_key(column), "").lower() for case in cohort.cases])
+    values = sorted(set(sides.tolist()) - {""})
+    if not 2 <= len(values) <= MAX_OWN_FOLDS:
+        raise TableError(
+            f"{table}: column {column!r} has {len(values)} values; give train and test, or fold numbers"
+        )
+    first: dict[int, str] = {}
+    for case, patient, side in zip(
+        cohort.cases, cohort.examples.patients.tolist(), sides.tolist(), strict=True
+    ):
+        if side and first.setdefault(patient, side) != side:
+            raise TableError(
+                f"{table}: patient {case.patient}, or a copy of {case.id}, is in both {first[patient]} and {side}; "
+                "keep each patient on one side, or the figures are inflated"
+            )
+    if TRAIN_WORDS.isdisjoint(values):
+        return [
+            Split(np.flatnonzero((sides != value) & (sides != "")), np.flatnonzero(sides == value), fold=fold)
+            for fold, value in enumerate(values)
+        ]
+    if unknown := set(values) - TRAIN_WORDS - TEST_WORDS - VALIDATION_WORDS:
+        raise TableError(f"{table}: column {column!r} holds {min(unknown)!r}; use train, validation or test")
+    tested = VALIDATION_WORDS if TEST_WORDS.isdisjoint(values) else TEST_WORDS
+    return [Split(np.flatnonzero(np.isin(sides, [*TRAIN_WORDS])), np.flatnonzero(np.isin(sides, [*tested])))]

@@ -1,0 +1,104 @@
+"""One trial: a model and its reference cases, asked about other cases through the code that queries use."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cbir.answering import verdict
+from cbir.results import Status
+from indexer.density import Scale
+from indexer.model.examples import UNLABELLED, Examples, Ints
+from indexer.model.model import Model
+from indexer.model.validation import fit_as_build
+from indexer.settings import Settings
+from storage.records import Case, Floats
+from storage.snapshot import Snapshot
+
+RANKING_DEPTH = 2000  # neighbours over which average precision is taken: all of most collections
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What became of one labelled image in one repeat."""
+
+    id: str
+    patient: str | None
+    truth: str
+    status: Status
+    density: str | None = None
+    probabilities: dict[str, float] | None = None
+    score: float | None = None
+    patient_density: str | None = None
+    """The answer from all of the patient's images."""
+    hits: tuple[bool, ...] = ()
+    """Whether each of the k nearest labelled cases has the true class."""
+    average_precision: float = 0.0
+    repeat: int = 0
+    fold: int = 0
+
+
+@dataclass(frozen=True)
+class Split:
+    train: Ints
+    test: Ints
+    repeat: int = 0
+    fold: int = 0
+
+
+def run_split(
+    reference: Examples, queries: Examples, cases: Sequence[Case], settings: Settings, k: int, split: Split
+) -> list[Prediction]:
+    """`reference` and `queries` describe the same cases, and are usually one and the same."""
+    train = reference[split.train]
+    model = fit_as_build(train, settings)
+    vectors = model.encode(train.descriptors).vectors
+    tested = [cases[place] for place in split.test]
+    return predict(model, settings.scale, vectors, train.ranks, queries[split.test], tested, k, split)
+
+
+def predict(
+    model: Model,
+    scale: Scale,
+    vectors: Floats,
+    ranks: Ints,
+    test: Examples,
+    cases: Sequence[Case],
+    k: int,
+    split: Split,
+) -> list[Prediction]:
+    """`vectors` and `ranks` are the reference's."""
+    if not len(test):
+        return []
+    encoded, labelled = model.encode(test.descriptors), np.flatnonzero(ranks != UNLABELLED)
+    snapshot = Snapshot.make([(labelled.astype(np.int64), vectors[labelled])])
+    scores: dict[str, list[float]] = defaultdict(list)
+    for case, score, familiar in zip(cases, encoded.scores.tolist(), encoded.familiar, strict=True):
+        scores[case.patient or case.id] += [score] * int(familiar)
+    predictions = []
+    for place, case in enumerate(cases):
+        if case.density is None:
+            continue
+        answer = verdict(case.id, model, scale, [encoded.scores[place]] * int(encoded.familiar[place]))
+        _, nearest = snapshot.search(encoded.vectors[place], RANKING_DEPTH, None, exact=True)
+        hits = ranks[nearest] == test.ranks[place]
+        precisions = hits.cumsum()[hits] / (np.flatnonzero(hits) + 1)
+        relevant = min(int((ranks == test.ranks[place]).sum()), RANKING_DEPTH)
+        predictions.append(
+            Prediction(
+                id=case.id,
+                patient=case.patient,
+                truth=case.density,
+                status=answer.status,
+                density=answer.density,
+                probabilities=dict(answer.probabilities) if answer.probabilities else None,
+                score=answer.score,
+                patient_density=verdict(case.id, model, scale, scores[case.patient or case.id]).density,
+                hits=tuple(hits[:k].tolist()),
+                average_precision=float(precisions.sum()) / max(relevant, 1),
+                repeat=split.repeat,
+                fold=split.fold,
+            )
+        )
+    return predictions

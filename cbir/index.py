@@ -1,0 +1,241 @@
+"""The library's front door."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from cbir.info import Info, export, info
+from cbir.inputs import Image, Images, PathLike, Where, as_filter, expand, expand_one, optional_path, several
+from cbir.querying import Querier
+from cbir.results import Result
+from indexer.collection import Collection, Summary
+from indexer.density import BINARY
+from indexer.jobs import update
+from indexer.jobs.build import build
+from indexer.jobs.current import load_settings
+from indexer.jobs.rebuild import Rebuilt, rebuild
+from indexer.jobs.verify import Verdict, verify
+from indexer.pipeline import Recipe
+from indexer.reading.labels import Columns
+from indexer.settings import InputKind, Method, Settings
+from indexer.workers import Progress, Workers, no_progress
+from storage.records import Case
+from storage.store import WAIT_SECONDS, Store
+
+if TYPE_CHECKING:
+    from cbir.auditing import Audit
+
+AUTOMATIC = Columns()
+
+
+class Index:
+    """A reference collection of mammograms. Get one from `Index.build` or `Index.open`.
+
+    Threads may share it. Each call sees the latest generation, whichever process wrote that.
+    """
+
+    def __init__(self, path: PathLike, summary: Summary | None = None) -> None:
+        self.store = Store(Path(path))
+        self.summary = summary
+        """What became of the images and labels, if this object came from `build`."""
+        self.querier = Querier(self)
+        with self.store.reading() as reader:
+            load_settings(self.store, reader)
+
+    @classmethod
+    def open(cls, path: PathLike) -> Self:
+        return cls(path)
+
+    @classmethod
+    def build(
+        cls,
+        images: PathLike,
+        labels: PathLike | None = None,
+        *,
+        path: PathLike,
+        method: Method = "texture",
+        factors: int | None = None,
+        binary: bool = False,
+        kind: InputKind = "auto",
+        cut_roi: bool = False,
+        pixel_size: float | None = None,
+        masks: PathLike | None = None,
+        columns: Columns = AUTOMATIC,
+        source: str | None = None,
+        overwrite: bool = False,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        wait: float = WAIT_SECONDS,
+        progress: Progress = no_progress,
+    ) -> Self:
+        """Index a folder of images at `path`, resuming an interrupted build. Without labels it only retrieves.
+
+        `kind` says what the images are, and `cut_roi` makes an index of ROIs from whole films.
+        """
+        settings, workers = Settings.choose(method, factors), Workers(jobs, scheduler)
+        recipe = Recipe(method=method, describes="roi" if cut_roi else None, kind=kind, pixel_size=pixel_size)
+        collection = Collection.gather(
+            Path(images),
+            optional_path(labels),
+            columns,
+            optional_path(masks),
+            source,
+            BINARY if binary else (),
+        )
+        summary = build(
+            Path(path),
+            collection,
+            settings,
+            recipe,
+            overwrite=overwrite,
+            workers=workers,
+            wait=wait,
+            progress=progress,
+        )
+        return cls(path, summary)
+
+    def query(
+        self,
+        image: Image,
+        k: int | None = None,
+        *,
+        where: Where | None = None,
+        exclude_patients: str | Iterable[str] = (),
+        kind: InputKind = "auto",
+        pixel_size: float | None = None,
+        masks: PathLike | None = None,
+    ) -> Result:
+        """The density of one image and its k nearest cases (ten by default). Raises ImageError if it is refused.
+
+        `where={"view": "MLO", "density": ["c", "d"]}` keeps the cases that have one of the values of each key.
+        """
+        recipe = Recipe(kind=kind, pixel_size=pixel_size)
+        return self.querier.one(expand_one(image, masks), recipe, k, as_filter(where, exclude_patients))
+
+    def query_many(
+        self,
+        images: Images,
+        k: int | None = None,
+        *,
+        exam: bool = False,
+        where: Where | None = None,
+        exclude_patients: str | Iterable[str] = (),
+        kind: InputKind = "auto",
+        pixel_size: float | None = None,
+        masks: PathLike | None = None,
+        pictures: bool = False,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: Progress = no_progress,
+    ) -> Iterator[Result]:
+        """Stream a result for each image, in order, or with `exam` for each exam. A bad image is `refused`.
+
+        `pictures` keeps each query's picture with its result, for a report.
+        """
+        named, recipe = expand(images, masks), Recipe(kind=kind, pixel_size=pixel_size)
+        only, workers = as_filter(where, exclude_patients), Workers(jobs, scheduler)
+        results = self.querier.many(named, recipe, k, only, workers, progress, pictures=pictures)
+        return self.querier.exams(named, results, recipe, k, only) if exam else results
+
+    def query_case(
+        self,
+        case_id: str,
+        k: int | None = None,
+        *,
+        where: Where | None = None,
+        exclude_patients: str | Iterable[str] = (),
+    ) -> Result:
+        """Search from a reference case. The model was probably fitted on it, so its label is no test."""
+        return self.querier.from_case(case_id, k, as_filter(where, exclude_patients))
+
+    def cases(self, where: Where | None = None, *, offset: int = 0, limit: int | None = None) -> list[Case]:
+        """The reference cases, in the order in which they were indexed."""
+        only = as_filter(where, ())
+        with self.store.reading() as reader:
+            self.querier.check_filter(reader, only)
+            return list(reader.cases(reader.matching(only, offset=offset, limit=limit)).values())
+
+    def add(
+        self,
+        images: PathLike,
+        labels: PathLike | None = None,
+        *,
+        source: str | None = None,
+        kind: InputKind = "auto",
+        pixel_size: float | None = None,
+        masks: PathLike | None = None,
+        columns: Columns = AUTOMATIC,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        wait: float = WAIT_SECONDS,
+        progress: Progress = no_progress,
+    ) -> Summary:
+        """Encode new and changed images with the current model, and take corrected labels. Idempotent."""
+        gather = partial(
+            Collection.gather, Path(images), optional_path(labels), columns, optional_path(masks), source
+        )
+        recipe, workers = Recipe(kind=kind, pixel_size=pixel_size), Workers(jobs, scheduler)
+        return update.add(self.store, gather, recipe, workers=workers, wait=wait, progress=progress)
+
+    def remove(
+        self, ids: str | Iterable[str] = (), *, patients: str | Iterable[str] = (), wait: float = WAIT_SECONDS
+    ) -> int:
+        """Erase cases from every file, and return how many. The model keeps a trace until `rebuild`."""
+        return update.remove(self.store, several(ids), several(patients), wait=wait)
+
+    def rebuild(
+        self,
+        *,
+        method: Method | None = None,
+        factors: int | None = None,
+        wait: float = WAIT_SECONDS,
+        progress: Progress = no_progress,
+    ) -> Rebuilt:
+        """Refit NMF, the SVM and FAISS without the source images, and switch over atomically."""
+        return rebuild(self.store, method, factors, wait=wait, progress=progress)
+
+    def verify(self, *, progress: Progress = no_progress) -> Verdict:
+        """Check SQLite, the model and FAISS against each other."""
+        return verify(self.store, progress)
+
+    def audit(self, *, top: int = 20, progress: Progress = no_progress) -> "Audit":
+        """Find duplicate images, and the `top` labels that a cross-validated model most disagrees with."""
+        from cbir.auditing import audit
+
+        return audit(self.store, top, progress)
+
+    def info(self) -> Info:
+        return info(self.store)
+
+    def export(self, out: PathLike) -> None:
+        """Write an .npz file of `ids`, `patients`, `densities`, `encodings` and `vectors`."""
+        export(self.store, Path(out))
+
+    @property
+    def path(self) -> Path:
+        return self.store.folder
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The density classes, least dense first."""
+        with self.store.reading() as reader:
+            return load_settings(self.store, reader).scale
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """What `where` can filter on: density, patient, source and the keys of the metadata."""
+        with self.store.reading() as reader:
+            return tuple(reader.keys())
+
+    def close(self) -> None:
+        self.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Index.open({str(self.path)!r})"

@@ -1,0 +1,82 @@
+"""What an index holds."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from cbir.output import output_file
+from indexer.jobs.current import load_fit, load_settings
+from indexer.settings import PIPELINE
+from storage.schema import FORMAT
+from storage.snapshot import join
+from storage.store import Store
+
+
+@dataclass(frozen=True)
+class Info:
+    path: str
+    cases: int
+    patients: int
+    generation: int
+    """Every change raises it."""
+    kind: str
+    """`roi` or `film`."""
+    classes: Mapping[str, int]
+    """The cases of each density class, least dense first."""
+    unlabelled: int
+    sources: Mapping[str, int]
+    """The cases of each --source; "" for those that came without one."""
+    keys: tuple[str, ...]
+    """What `where` can filter on."""
+    method: str
+    factors: int
+    svm: Mapping[str, float] | None
+    """The settings that cross-validation chose; None for an index that only retrieves."""
+    added_since_fit: int
+    removed_since_fit: int
+    relabelled_since_fit: int
+    format: int
+    pipeline: int
+
+
+def info(store: Store) -> Info:
+    with store.reading() as reader:
+        settings, drift = load_settings(store, reader), reader.drift()
+        svm = load_fit(store, reader).model.svm if settings.pipeline == PIPELINE else None
+        classes: Counter[str | None] = Counter()
+        sources: Counter[str] = Counter()
+        for (source, density), rows in reader.groups().items():
+            classes[density] += len(rows)
+            sources[source or ""] += len(rows)
+        return Info(
+            path=str(store.folder),
+            cases=reader.state.cases,
+            patients=reader.patients(),
+            generation=reader.state.generation,
+            kind=settings.kind,
+            classes={density: classes[density] for density in settings.scale},
+            unlabelled=classes[None],
+            sources=dict(sources),
+            keys=tuple(reader.keys()),
+            method=settings.method,
+            factors=settings.factors,
+            svm={"cost": svm.cost, "gamma": svm.gamma, "support_vectors": len(svm.support)} if svm else None,
+            added_since_fit=drift.added,
+            removed_since_fit=drift.removed,
+            relabelled_since_fit=drift.relabelled,
+            format=FORMAT,
+            pipeline=settings.pipeline,
+        )
+
+
+def export(store: Store, out: Path) -> None:
+    with output_file(out) as file, store.reading() as reader:
+        ids, patients, densities = (
+            np.array([value or "" for value in reader.column(name).values()], str)
+            for name in ("id", "patient", "density")
+        )
+        encodings, vectors = join(reader.batches("encoding"))[1], join(reader.batches("vector"))[1]
+        np.savez(file, ids=ids, patients=patients, densities=densities, encodings=encodings, vectors=vectors)

@@ -1,0 +1,61 @@
+"""The answer to a query."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from indexer.jobs.current import Fit
+from indexer.pipeline import Described
+
+if TYPE_CHECKING:
+    from cbir.index import Index
+
+Status = Literal["ok", "unfamiliar", "refused"]
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    id: str
+    patient: str | None
+    density: str | None
+    distance: float
+    metadata: Mapping[str, str]
+    same_image: bool = False
+    """The query is this very image."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a result was made from, so that it can be shown."""
+
+    index: "Index"
+    fit: Fit
+    described: Described
+
+
+@dataclass(frozen=True)
+class Result:
+    """The density and nearest reference cases of an image, or of an exam's `views` together."""
+
+    image: str
+    status: Status
+    reason: str | None = None
+    density: str | None = None
+    """None unless the status is `ok` and the index has labels."""
+    probabilities: Mapping[str, float] | None = None
+    score: float | None = None
+    """Rises with density: about 0 for the first class, 1 for the next, and so on."""
+    percent_density: float | None = None
+    neighbours: tuple[Neighbour, ...] = ()
+    views: tuple["Result", ...] = ()
+    evidence: Evidence | None = field(default=None, repr=False, compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `cbir query --json` prints."""
+        plain = {name: value for name, value in vars(self).items() if name not in ("views", "evidence")}
+        plain["neighbours"] = [dict(vars(neighbour)) for neighbour in self.neighbours]
+        return plain | ({"views": [view.to_dict() for view in self.views]} if self.views else {})
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled or copied result leaves the open index behind."""
+        return vars(self) | {"evidence": None}

@@ -1,0 +1,82 @@
+"""The breast, its muscle, its dense tissue and the ROI, found automatically."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any, Literal
+
+from cbir.inputs import Image, Images, Named, PathLike, expand, expand_one
+from cbir.output import output_file
+from indexer.anatomy.roi import Box
+from indexer.drawings import Segmentation as Segmentation
+from indexer.drawings import draw
+from indexer.errors import ImageError
+from indexer.pipeline import Recipe
+from indexer.workers import Progress, Workers, no_progress, run_each
+
+
+@dataclass(frozen=True)
+class Segmented:
+    """What became of one image of a batch."""
+
+    image: str
+    status: Literal["ok", "refused"]
+    reason: str | None = None
+    roi: Box | None = None
+    percent_density: float | None = None
+    mask: str | None = None
+    overlay: str | None = None
+    """The two files that were written."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def segment(image: Image, *, pixel_size: float | None = None) -> Segmentation:
+    """The anatomy of one mammogram. Raises ImageError if it is unreadable or has no breast outline."""
+    named = expand_one(image)
+    try:
+        return draw(Recipe(pixel_size=pixel_size), named.input)
+    except ImageError as error:
+        raise type(error)(f"{named.name}: {error}") from None
+
+
+def segment_files(
+    images: Images,
+    out: PathLike,
+    *,
+    pixel_size: float | None = None,
+    jobs: int | None = None,
+    progress: Progress = no_progress,
+) -> Iterator[Segmented]:
+    """Write STEM.mask.png and STEM.overlay.png for each image under `out`, keeping subfolders."""
+    named = [one for one in expand(images) if not (one.folder and one.id.endswith((".mask", ".overlay")))]
+    outcomes = run_each(
+        partial(draw, Recipe(pixel_size=pixel_size)), [one.input for one in named], Workers(jobs)
+    )
+    for done, (image, stem, outcome) in enumerate(zip(named, _stems(named), outcomes, strict=True), 1):
+        progress("Segmenting", done, len(named))
+        if isinstance(outcome, ImageError):
+            yield Segmented(image.name, "refused", str(outcome))
+            continue
+        mask, overlay = Path(out, f"{stem}.mask.png"), Path(out, f"{stem}.overlay.png")
+        for path, png in ((mask, outcome.mask_png), (overlay, outcome.overlay_png)):
+            with output_file(path) as file:
+                file.write(png)
+        yield Segmented(image.name, "ok", None, outcome.roi, outcome.percent_density, str(mask), str(overlay))
+
+
+def _stems(images: Sequence[Named]) -> Iterator[str]:
+    """Inputs that would share a name, even on a disk that ignores case, get a number."""
+    wanted, taken = {image.id.casefold() for image in images}, set[str]()
+    for image in images:
+        stem = image.id
+        if stem.casefold() in taken:
+            numbered = (f"{image.id}-{number}" for number in count(2))
+            stem = next(
+                name for name in numbered if name.casefold() not in taken and name.casefold() not in wanted
+            )
+        taken.add(stem.casefold())
+        yield stem

@@ -1,0 +1,1 @@
+"""Pictures to descriptors: the numbers that NMF factorizes."""

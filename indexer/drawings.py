@@ -1,0 +1,48 @@
+"""An image's anatomy as files for people and other programs."""
+
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from indexer.anatomy.overlay import overlay, stored_mask
+from indexer.anatomy.picture import encode_png
+from indexer.anatomy.roi import Box, locate_roi
+from indexer.pipeline import Input, Recipe, find_anatomy
+from indexer.reading.image import read_image
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    roi: Box
+    """The 60 mm square, in the input's pixels."""
+    percent_density: float
+    """Dense tissue as a percentage of the breast's area, less the muscle."""
+    mask_png: bytes = field(repr=False)
+    overlay_png: bytes = field(repr=False)
+
+    @property
+    def mask(self) -> NDArray[np.uint8]:
+        """In the input's size and orientation: 0 background, 128 fat, 192 dense tissue, 255 muscle."""
+        return _decoded(self.mask_png)
+
+    @property
+    def overlay(self) -> NDArray[np.uint8]:
+        """The image with its anatomy drawn on it, in RGB."""
+        return _decoded(self.overlay_png)[..., ::-1]
+
+    def _repr_png_(self) -> bytes:
+        return self.overlay_png
+
+
+def draw(recipe: Recipe, image: Input) -> Segmentation:
+    mammogram = read_image(image.source)
+    anatomy = find_anatomy(mammogram, image.mask)
+    roi = locate_roi(mammogram, anatomy, recipe.pixel_size)
+    mask, drawing = stored_mask(mammogram, anatomy), overlay(mammogram, anatomy, roi)
+    return Segmentation(roi, round(anatomy.percent_density, 1), encode_png(mask), encode_png(drawing))
+
+
+def _decoded(png: bytes) -> NDArray[np.uint8]:
+    return np.asarray(cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED), np.uint8)

@@ -1,0 +1,1 @@
+"""The jobs that write an index: build, add, remove, rebuild and verify."""

@@ -1,0 +1,1 @@
+"""Descriptors to encodings and densities. Only `fitting` imports scikit-learn."""

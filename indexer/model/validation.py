@@ -1,0 +1,40 @@
+"""Fit on some patients, to be scored on others."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from indexer.model.examples import FOLDS, UNLABELLED, Examples, Ints, deal, training_sample
+from indexer.model.model import Model
+from indexer.settings import Settings
+from indexer.workers import Progress
+
+
+def fit_as_build(examples: Examples, settings: Settings) -> Model:
+    """The model that `build` would fit on these examples."""
+    from indexer.model.fitting import fit
+
+    groups = {
+        (None, None if rank == UNLABELLED else settings.scale[rank]): np.flatnonzero(examples.ranks == rank)
+        for rank in np.unique(examples.ranks)
+    }
+    return fit(examples[training_sample(dict(groups.items()))], settings)
+
+
+def held_out(examples: Examples, settings: Settings, progress: Progress) -> Iterator[tuple[Model, Ints]]:
+    """Each fold's labelled examples, with a model of the other patients. Nothing if those are too few."""
+    labelled = examples.ranks != UNLABELLED
+    if len(set(examples.patients[labelled])) >= FOLDS:
+        folds = deal(examples.ranks, examples.patients, seed=0)
+        for fold in range(FOLDS):
+            yield fit_as_build(examples[folds != fold], settings), np.flatnonzero((folds == fold) & labelled)
+            progress("Cross-validating", fold + 1, FOLDS)
+
+
+def accuracy(examples: Examples, settings: Settings, progress: Progress) -> float | None:
+    """Cross-validated by patient, a withheld label counted as wrong."""
+    right = [
+        model.ranks(model.encode(examples.descriptors[places])) == examples.ranks[places]
+        for model, places in held_out(examples, settings, progress)
+    ]
+    return float(np.concatenate(right).mean()) if right else None

@@ -1,0 +1,135 @@
+"""The one way from a file to a descriptor: read, find the anatomy, take the picture, describe it."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+from indexer.anatomy.picture import Kind, Picture
+from indexer.anatomy.roi import Box, as_roi, cut_roi, in_picture, locate_roi
+from indexer.anatomy.segment import Anatomy, segment
+from indexer.descriptors import pixels, texture
+from indexer.errors import ClusterError, ImageError, NoOutlineError, OptionError
+from indexer.masks import read_mask
+from indexer.reading.image import read_image
+from indexer.reading.mammogram import Header, Mammogram
+from indexer.settings import PIPELINE, InputKind, Method, check_choice
+from storage.records import Floats
+
+Source = Path | bytes | NDArray[Any]
+
+PIXEL_SIZES = (0.01, 2.0)  # mm; detectors have 0.05 to 0.1, and thumbnails about 1
+
+
+@dataclass(frozen=True)
+class Input:
+    """One image to process, with the user's own mask if there is one."""
+
+    source: Source
+    mask: Path | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    method: Method = "texture"
+    describes: Kind | None = None
+    """What the index is made of. None describes each image as what it is."""
+    kind: InputKind = "auto"
+    """What the inputs are."""
+    pixel_size: float | None = None
+    pipeline: int = PIPELINE
+
+    def __post_init__(self) -> None:
+        check_choice("kind", self.kind, InputKind)
+        if self.pixel_size is not None and not PIXEL_SIZES[0] <= self.pixel_size <= PIXEL_SIZES[1]:
+            raise OptionError(f"pixel size is {self.pixel_size}; give millimetres, such as 0.2 for 200 µm")
+
+
+@dataclass(frozen=True)
+class Views:
+    """What a person needs to see of an image."""
+
+    picture: Picture
+    """What was described."""
+    breast: Picture | None = None
+    """The whole breast, if the image had one; for an index of films it is `picture`."""
+    roi: Box | None = None
+    """Within `breast`."""
+
+
+@dataclass(frozen=True)
+class Described:
+    kind: Kind
+    descriptor: Floats
+    digest: str
+    header: Header
+    percent_density: float | None
+    views: Views | None = None
+    png: bytes | None = None
+
+
+def describe(recipe: Recipe, image: Input) -> Described:
+    """For a batch, which keeps no pictures."""
+    return _described(recipe, image)[0]
+
+
+def describe_to_keep(recipe: Recipe, image: Input) -> Described:
+    described, picture, _, _ = _described(recipe, image)
+    return replace(described, png=picture.to_png())
+
+
+def describe_to_show(recipe: Recipe, image: Input) -> Described:
+    described, picture, mammogram, anatomy = _described(recipe, image)
+    if anatomy is None:
+        return replace(described, views=Views(picture))
+    roi = in_picture(locate_roi(mammogram, anatomy, recipe.pixel_size), anatomy)
+    return replace(described, views=Views(picture, anatomy.picture, roi))
+
+
+def descriptor_of(method: Method, picture: Picture) -> Floats:
+    """The texture descriptor comes first under either method, as it tells whether an image is familiar."""
+    described = texture.describe(picture)
+    return np.concatenate([described, pixels.describe(picture)]) if method == "pixels" else described
+
+
+def find_anatomy(mammogram: Mammogram, mask: Path | None) -> Anatomy:
+    return segment(mammogram, None if mask is None else read_mask(mask, mammogram.stored_shape))
+
+
+def _described(recipe: Recipe, image: Input) -> tuple[Described, Picture, Mammogram, Anatomy | None]:
+    if recipe.pipeline != PIPELINE:
+        raise ClusterError("a worker runs another release of mammo-cbir; install the same one everywhere")
+    mammogram = read_image(image.source)
+    anatomy = _anatomy(mammogram, image.mask, recipe)
+    if anatomy is None:
+        picture = as_roi(mammogram)
+    elif recipe.describes == "roi":
+        picture = cut_roi(mammogram, anatomy, recipe.pixel_size)
+    else:
+        picture = anatomy.picture
+    described = Described(
+        picture.kind,
+        descriptor_of(recipe.method, picture),
+        xxhash.xxh3_128_hexdigest(picture.pixels.tobytes()),
+        mammogram.header,
+        None if anatomy is None else round(anatomy.percent_density, 1),
+    )
+    return described, picture, mammogram, anatomy
+
+
+def _anatomy(mammogram: Mammogram, mask: Path | None, recipe: Recipe) -> Anatomy | None:
+    """None for an ROI."""
+    if recipe.kind != "roi":
+        try:
+            return find_anatomy(mammogram, mask)
+        except NoOutlineError as error:
+            if recipe.kind == "film":
+                raise
+            if recipe.describes == "film":
+                raise NoOutlineError(f"this index describes whole breasts, not ROIs: {error}") from None
+    elif recipe.describes == "film":
+        raise ImageError("is an ROI, and this index describes whole breasts; give the whole mammogram")
+    return None

@@ -1,0 +1,59 @@
+"""What an index is made of and how, as recorded inside it."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Literal, Self, get_args
+
+from indexer.density import Scale
+from indexer.errors import OptionError
+
+if TYPE_CHECKING:
+    from indexer.anatomy.picture import Kind
+
+PIPELINE = 1
+"""Raise it whenever a picture's descriptor changes: encodings of two versions are never compared."""
+
+Method = Literal["texture", "pixels"]
+Decomposition = Literal["nmf", "pca"]
+InputKind = Literal["auto", "roi", "film"]
+
+DEFAULT_FACTORS = {"texture": 32, "pixels": 10}  # for `pixels`, of each class, as in the paper
+MAX_FACTORS = 100  # more than any descriptor here has independent directions
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    method: Method = "texture"
+    factors: int = DEFAULT_FACTORS["texture"]
+    decomposition: Decomposition = "nmf"
+    kind: "Kind" = "film"
+    """Whether the index describes ROIs or whole breasts."""
+    scale: Scale = ()
+    """The density classes, least dense first; none if no case was ever labelled."""
+    pipeline: int = PIPELINE
+
+    def __post_init__(self) -> None:
+        check_choice("method", self.method, Method)
+        check_choice("decomposition", self.decomposition, Decomposition)
+        if not 1 <= self.factors <= MAX_FACTORS:
+            raise OptionError(f"factors is {self.factors}; give a number from 1 to {MAX_FACTORS}")
+
+    @classmethod
+    def choose(cls, method: Method, factors: int | None, decomposition: Decomposition = "nmf") -> Self:
+        """The user's choices, with the method's own default for factors."""
+        check_choice("method", method, Method)
+        factors = DEFAULT_FACTORS[method] if factors is None else factors
+        return cls(method=method, factors=factors, decomposition=decomposition)
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        settings = cls(**json.loads(text))
+        return replace(settings, scale=tuple(settings.scale))
+
+
+def check_choice(name: str, value: str, choices: object) -> None:
+    if value not in get_args(choices):
+        raise OptionError(f"{name} is {value!r}; choose from {', '.join(get_args(choices))}")
