@@ -1,0 +1,20 @@
+"""The user's own masks."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from indexer.anatomy.picture import BACKGROUND, DENSE, FAT, MUSCLE
+from indexer.errors import ImageError
+
+GRAY_BACKGROUND = 64
+"""Some annotation tools keep 0 for "not drawn", and paint the background with this."""
+
+
+def as_labels(mask: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """A mask in the picture's convention. Any other is binary: what is not zero is tissue."""
+    if mask.ndim != 2:
+        raise ImageError(f"the mask has the shape {mask.shape}; give one gray plane")
+    values = set(np.flatnonzero(np.bincount(mask.ravel())).tolist())
+    if values <= {BACKGROUND, GRAY_BACKGROUND, FAT, DENSE, MUSCLE} and values & {FAT, DENSE}:
+        return np.where(mask == GRAY_BACKGROUND, np.uint8(BACKGROUND), mask)
+    return np.where(mask > 0, np.uint8(FAT), np.uint8(BACKGROUND))

@@ -1,0 +1,140 @@
+"""From a film to its anatomy."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from indexer.anatomy.dense import find_dense
+from indexer.anatomy.masks import as_labels
+from indexer.anatomy.muscle import Muscle, find_muscle
+from indexer.anatomy.outline import Outline, exposed_part, face_right, find_outline, no_outline, sketch_of
+from indexer.anatomy.picture import BACKGROUND, DENSE, FAT, MUSCLE, Picture
+from indexer.anatomy.plausible import objection
+from indexer.anatomy.view import Affine, View, as_field, blur, quantiles, scaled_shape, stretch, warp
+from indexer.errors import ImageError, NoOutlineError
+from indexer.reading.mammogram import Mammogram
+
+TISSUE_AREA = 100_000
+"""Pixels of fat and dense tissue in a picture: about 0.4 mm a pixel, whatever the film's resolution."""
+BRIGHT_SHARE, BRIGHT_GRAY = 0.99, 215
+"""So much of the tissue is darker than this gray value, which leaves room above for the brightest of it."""
+MIN_MASK_SHARE = 0.01
+"""A mask with less tissue, as a share of the film, is a mistake or marks a lesion."""
+UPENDED_LOG_ODDS = 4.0
+"""A muscle must be so much likelier at the foot of the film than at its head, to turn the film over."""
+
+
+@dataclass(frozen=True)
+class Anatomy:
+    picture: Picture
+    percent_density: float
+    """Dense tissue as a percentage of the tissue's area; muscle is not tissue."""
+    to_stored: Affine
+    """From the picture's coordinates to the file's."""
+    film_height: float
+    """Stored pixels along the chest wall's side of the film, without blank margins."""
+    negative: bool = False
+    """Whether the file shows air as white."""
+
+    @property
+    def mask(self) -> NDArray[np.uint8]:
+        assert self.picture.mask is not None
+        return self.picture.mask
+
+
+def segment(mammogram: Mammogram, mask: NDArray[np.uint8] | None = None) -> Anatomy:
+    """Find the breast, its muscle and its dense tissue, or take them from `mask`.
+
+    `mask` covers the whole image, at any resolution. It is binary, or holds the picture's labels.
+
+    Raises:
+        NoOutlineError: there is no mask, and the image shows no whole breast.
+    """
+    film = exposed_part(View.of(mammogram))
+    if mask is None:
+        positive, outline = find_breast(film)
+        return replace(_anatomy(positive, *_found_labels(outline)), negative=positive is not film)
+    return _anatomy(film, *_given_labels(film, as_labels(mask), mammogram.stored_shape))
+
+
+def find_breast(film: View) -> tuple[View, Outline]:
+    """The film as a positive, and the outline of its breast."""
+    sketch = sketch_of(film)
+    try:
+        return film, _breast_on(sketch)
+    except NoOutlineError:
+        if not _has_white_air(sketch):
+            raise
+    return film.inverted(), _breast_on(sketch.inverted())
+
+
+def _breast_on(sketch: View) -> Outline:
+    outline = find_outline(sketch)
+    if reason := objection(outline):
+        raise no_outline(reason)
+    return outline
+
+
+def _has_white_air(sketch: View) -> bool:
+    """Whether a tenth of the image is of one gray value, brighter than the rest: air on a negative."""
+    dark, *bright = quantiles(sketch.pixels[::2, ::2], 0.05, 0.75, 0.8, 0.85, 0.9, 0.95)
+    return bool(np.diff(bright).min() < 0.005 * (bright[0] - dark))
+
+
+def _found_labels(outline: Outline) -> tuple[Outline, NDArray[np.uint8]]:
+    outline, muscle = _upright(outline)
+    tissue = outline.breast & ~muscle.region(outline.breast.shape)
+    shape = _picture_shape(tissue)
+    breast = cv2.resize(blur(outline.breast * np.float32(255), 1).astype(np.uint8), shape[::-1]) > 127
+    return outline, breast * (np.uint8(FAT) + muscle.region(shape) * np.uint8(MUSCLE - FAT))
+
+
+def _upright(outline: Outline) -> tuple[Outline, Muscle]:
+    """Turn the breast over if its muscle, and the wide cut that goes with it, lie at the foot."""
+    muscle = find_muscle(outline)
+    if muscle.log_odds < UPENDED_LOG_ODDS and outline.breast[-4:].sum() > outline.breast[:4].sum():
+        upended = outline.upended()
+        other = find_muscle(upended)
+        if other.log_odds > max(muscle.log_odds, 0) + UPENDED_LOG_ODDS:
+            return upended, other
+    return outline, muscle
+
+
+def _given_labels(
+    film: View, labels: NDArray[np.uint8], stored_shape: tuple[int, int]
+) -> tuple[Outline, NDArray[np.uint8]]:
+    def on(sketch: View, shape: tuple[int, ...]) -> NDArray[np.uint8]:
+        to_mask = stretch(stored_shape, labels.shape) @ sketch.to_stored @ stretch(shape, sketch.pixels.shape)
+        return warp(labels, to_mask, shape, cv2.INTER_NEAREST)
+
+    sketch = sketch_of(film)
+    coarse = on(sketch, sketch.pixels.shape)
+    if np.isin(coarse, (FAT, DENSE)).mean() < MIN_MASK_SHARE:
+        raise ImageError("the mask marks next to no tissue of this image; give a mask of the whole breast")
+    air = sketch.pixels[coarse == BACKGROUND]
+    background = min(quantiles(air, 0.5)[0], quantiles(sketch.pixels[coarse > 0], 0.02)[0]) if air.size else 0
+    outline = face_right(Outline(sketch, (coarse > 0).view(np.uint8), background)).cropped()
+    tissue = np.isin(on(outline.sketch, outline.breast.shape), (FAT, DENSE))
+    return outline, on(outline.sketch, _picture_shape(tissue))
+
+
+def _picture_shape(tissue: NDArray[np.generic]) -> tuple[int, int]:
+    return scaled_shape(tissue.shape, (TISSUE_AREA / max(np.count_nonzero(tissue), 100)) ** 0.5)
+
+
+def _anatomy(film: View, outline: Outline, labels: NDArray[np.uint8]) -> Anatomy:
+    to_stored = outline.sketch.to_stored @ stretch(labels.shape, outline.breast.shape)
+    tissue = (labels != BACKGROUND) & (labels != MUSCLE)
+    gray = film.sampled(to_stored, labels.shape) - np.float32(outline.background)
+    (bright,) = quantiles(gray[::3, ::3][tissue[::3, ::3]], BRIGHT_SHARE)
+    # The darkest of the breast is 1, so that black always means outside.
+    scaled = cv2.convertScaleAbs(np.maximum(gray * (BRIGHT_GRAY / max(bright, 1e-6)), 1))
+    pixels = np.asarray(scaled, np.uint8) * (labels != BACKGROUND)
+    if not (labels == DENSE).any():
+        labels = labels + find_dense(pixels, tissue) * np.uint8(DENSE - FAT)
+    percent = 100 * np.count_nonzero(labels == DENSE) / np.count_nonzero(tissue)
+    film_size = np.abs(film.to_stored[:2, :2] @ film.pixels.shape[::-1])
+    height = film_size[1] if to_stored[1, 1] else film_size[0]
+    return Anatomy(Picture(pixels, labels), float(percent), to_stored, float(height))

@@ -1,0 +1,121 @@
+"""A view: part of an image, turned and scaled, that remembers where its pixels lie in the file."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from indexer.reading.mammogram import Mammogram
+
+Field = NDArray[np.float32]
+Region = NDArray[np.uint8]
+"""One inside and zero outside."""
+Affine = NDArray[np.float64]
+"""A 3×3 map of (x, y, 1), with whole numbers at the corners of pixels."""
+
+
+@dataclass(frozen=True)
+class View:
+    pixels: Field
+    to_stored: Affine
+
+    @classmethod
+    def of(cls, mammogram: Mammogram) -> Self:
+        return cls(mammogram.pixels, stretch(mammogram.pixels.shape, mammogram.stored_shape))
+
+    def cropped(self, left: int, top: int, width: int, height: int) -> "View":
+        return View(
+            self.pixels[top : top + height, left : left + width], self.to_stored @ affine(x=left, y=top)
+        )
+
+    def mirrored(self) -> "View":
+        return View(
+            as_field(cv2.flip(self.pixels, 1)), self.to_stored @ affine(-1, 1, x=self.pixels.shape[1])
+        )
+
+    def upended(self) -> "View":
+        return View(
+            as_field(cv2.flip(self.pixels, 0)), self.to_stored @ affine(1, -1, y=self.pixels.shape[0])
+        )
+
+    def transposed(self) -> "View":
+        return View(as_field(cv2.transpose(self.pixels)), self.to_stored[:, [1, 0, 2]])
+
+    def scaled(self, factor: float) -> "View":
+        shape = scaled_shape(self.pixels.shape, factor)
+        return View(resize(self.pixels, shape), self.to_stored @ stretch(shape, self.pixels.shape))
+
+    def inverted(self) -> "View":
+        return View(self.pixels.max() - self.pixels, self.to_stored)
+
+    def sampled(self, to_stored: Affine, shape: tuple[int, ...]) -> Field:
+        """The pixels on another grid, smoothed first so that their sharpness does not tell their source's."""
+        to_self = np.linalg.inv(self.to_stored) @ to_stored
+        step = abs(np.linalg.det(to_self)) ** 0.5
+        if step > 4:
+            return self.scaled(2 / step).sampled(to_stored, shape)
+        return warp(
+            blur(self.pixels, 0.4 * (step**2 - 1) ** 0.5) if step > 1.2 else self.pixels, to_self, shape
+        )
+
+
+def affine(across: float = 1, down: float = 1, *, x: float = 0, y: float = 0) -> Affine:
+    """Scale, then shift."""
+    return np.array([[across, 0, x], [0, down, y], [0, 0, 1]], np.float64)
+
+
+def stretch(shape: tuple[int, ...], onto: tuple[int, ...]) -> Affine:
+    return affine(onto[1] / shape[1], onto[0] / shape[0])
+
+
+def scaled_shape(shape: tuple[int, ...], factor: float) -> tuple[int, int]:
+    return max(round(shape[0] * factor), 1), max(round(shape[1] * factor), 1)
+
+
+def resize(pixels: Field, shape: tuple[int, ...]) -> Field:
+    """Close to `cv2.INTER_AREA`, in a third of its time: interpolate to a power of two, then halve."""
+    halvings = max(int(np.log2(pixels.shape[0] / shape[0]) + 0.4), 0)
+    for step in range(halvings, -1, -1):
+        pixels = as_field(cv2.resize(pixels, (shape[1] << step, shape[0] << step)))
+    return pixels
+
+
+def warp(
+    source: NDArray[Any],
+    to_source: Affine,
+    shape: tuple[int, ...],
+    interpolation: int = cv2.INTER_LINEAR,
+    border: int = cv2.BORDER_REPLICATE,
+) -> NDArray[Any]:
+    """An array of `shape`, each pixel read from the place in `source` to which it maps."""
+    centres = affine(x=-0.5, y=-0.5) @ to_source @ affine(x=0.5, y=0.5)
+    flags = interpolation | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(source, centres[:2], (shape[1], shape[0]), flags=flags, borderMode=border)
+
+
+def blur(pixels: NDArray[Any], sigma: float) -> Field:
+    size = 2 * int(2.5 * sigma + 0.5) + 1
+    return as_field(cv2.GaussianBlur(as_field(pixels), (size, size), sigma, borderType=cv2.BORDER_REPLICATE))
+
+
+def depth(region: NDArray[Any]) -> Field:
+    """Each pixel's distance from the outside of the region. The image's edge is not outside."""
+    return as_field(cv2.distanceTransform(region.view(np.uint8), cv2.DIST_L2, 5))
+
+
+def quantiles(values: NDArray[Any], *shares: float) -> list[float]:
+    """Nearest-rank quantiles, several times faster than `np.quantile` on a few thousand values."""
+    ranked = np.sort(values, axis=None)
+    return [float(ranked[round(share * (ranked.size - 1))]) for share in shares]
+
+
+def leans_right(pixels: NDArray[Any]) -> bool:
+    """Whether brightness lies to the right. A mirror image gets exactly the opposite answer."""
+    columns = pixels[::8].sum(axis=0, dtype=np.float32)
+    return float((columns - columns[::-1]) @ np.arange(columns.size)) > 0
+
+
+def as_field(array: NDArray[Any]) -> Field:
+    return np.asarray(array, np.float32)

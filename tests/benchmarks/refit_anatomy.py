@@ -1,0 +1,228 @@
+"""Refit the muscle and dense-tissue networks in `indexer/anatomy/tables`, and cross-validate them by patient.
+
+CBIR_DATA=... python -m tests.benchmarks.refit_anatomy [--only muscle|dense] [--folds 5]
+
+The muscle is learnt from the masks of MIAS and ddsm-tissue, and from DDSM's CC views as films without one.
+Dense tissue is learnt from the masks of ddsm-tissue. No density class is read.
+"""
+
+import argparse
+import json
+import zlib
+from dataclasses import asdict, dataclass, replace
+
+import cv2
+import numpy as np
+from scipy.special import expit, logsumexp, softmax
+from scipy.stats import spearmanr
+from threadpoolctl import threadpool_limits
+
+from indexer.anatomy import dense, muscle
+from indexer.anatomy.network import TABLES, Network
+from indexer.anatomy.outline import Outline, exposed_part
+from indexer.anatomy.picture import DENSE, FAT, MUSCLE
+from indexer.anatomy.segment import find_breast, segment
+from indexer.anatomy.view import View, as_field, blur, resize, warp
+from indexer.errors import NoOutlineError
+from tests.benchmarks.common import data_folder, heading, row
+from tests.benchmarks.films import Film, dice, films, percent_density
+
+SHARPNESS = 0.025
+"""A curve whose Dice is lower by this is e times less wanted."""
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A breast and its muscle, on the sketch."""
+
+    group: str
+    patient: str
+    outline: Outline
+    truth: np.ndarray
+
+
+def train(features, gradient, *, hidden, steps, batch, decay):
+    """Adam on examples × features × columns; `gradient(scores, chosen)` is that of the loss by the scores."""
+    rng = np.random.default_rng(0)
+    sample = features[:: max(len(features) // 200, 1)].astype(np.float32)
+    mean, spread = sample.mean(axis=(0, 2))[:, None], sample.std(axis=(0, 2))[:, None] + 1e-6
+    shapes = (hidden, len(mean)), (hidden,), (hidden,), (1,)
+    weights, biases, output, offset = parts = [as_field(rng.normal(0, 0.15, shape)) for shape in shapes]
+    moments = [np.zeros((2, *shape), np.float32) for shape in shapes]
+    for step in range(steps):
+        chosen = rng.integers(len(features), size=batch)
+        inputs = (features[chosen] - mean) / spread
+        active = np.maximum(weights @ inputs + biases[:, None], 0)
+        error = as_field(gradient(output @ active + offset, chosen)) / batch
+        back = (active > 0) * error[:, None]
+        slopes = (
+            (back @ inputs.transpose(0, 2, 1)).sum(axis=0) * output[:, None] + decay * weights,
+            back.sum(axis=(0, 2)) * output,
+            (active @ error[..., None]).sum(axis=(0, 2)) + decay * output,
+            error.sum(),
+        )
+        for part, slope, moment in zip(parts, slopes, moments, strict=True):
+            moment[0] += 0.1 * (slope - moment[0])
+            moment[1] += 0.01 * (slope**2 - moment[1])
+            part -= 0.02 * (1 - step / steps) * moment[0] / (np.sqrt(moment[1]) + 1e-8)
+    return Network(weights / spread.T, biases - (weights @ (mean / spread))[:, 0], output, offset)
+
+
+def save(name, network):
+    rounded = np.vectorize(lambda value: float(f"{value:.5g}"))
+    lines = [f'"{part}": {json.dumps(rounded(values).tolist())}' for part, values in asdict(network).items()]
+    TABLES.mkdir(exist_ok=True)
+    (TABLES / f"{name}.json").write_text("{\n" + ",\n".join(lines).replace("], [", "],\n  [") + "\n}\n")
+
+
+def fold_of(patient, folds):
+    return zlib.crc32(patient.encode()) % folds
+
+
+def as_if_digital(pixels, inside, rng):
+    """Even out the thickness and stretch the contrast, as the processing of a digital unit does."""
+    sigma = len(pixels) * rng.uniform(0.04, 0.12)
+    weight = as_field(inside)
+    thickness = blur(pixels * weight, sigma) / (blur(weight, sigma) + 1e-6)
+    evened = pixels + rng.uniform(0.3, 0.8) * (np.quantile(pixels[inside], 0.5) - thickness)
+    return as_field(np.maximum(evened, 0) ** rng.uniform(0.8, 2.5) * inside)
+
+
+def lessons(data):
+    def lesson(group, film: Film):
+        outline = find_breast(exposed_part(View.of(film.mammogram)))[1]
+        truth = np.zeros(outline.breast.shape, bool)
+        if film.mask is not None:
+            truth = warp(film.mask, outline.sketch.to_stored, truth.shape, cv2.INTER_NEAREST) == MUSCLE
+        return Lesson(group, film.patient, outline, truth)
+
+    for group in ("MIAS", "ddsm-tissue", "DDSM CC"):
+        for number, film in enumerate(films(data, group)):
+            try:
+                yield lesson(group, film)
+                if film.mask is not None and number % 3 == 0:
+                    painted = replace(film.mammogram, pixels=film.mammogram.pixels * (film.mask != MUSCLE))
+                    yield lesson("muscle painted out", replace(film, mammogram=painted, mask=None))
+            except NoOutlineError:
+                continue
+
+
+def wanted_curves(lesson, grid):
+    """How much each curve is wanted, and last, how much no muscle is."""
+    edges = muscle.fan().edges
+    if lesson.truth.sum() < 0.01 * lesson.outline.breast.sum():
+        return np.append(np.zeros(len(edges)), 1)
+    cell = len(lesson.truth) / muscle.ROWS
+    truth = warp(
+        as_field(lesson.truth), np.diag([cell, cell, 1]), grid.breast.shape, border=cv2.BORDER_CONSTANT
+    )
+    ends = np.arange(muscle.ROWS), np.clip(np.rint(edges), 0, muscle.COLUMNS).astype(int)
+    shared, area = (
+        np.pad(a.cumsum(axis=1), [(0, 0), (1, 0)])[ends].sum(axis=1) for a in (truth, grid.breast)
+    )
+    return np.append(softmax(2 * shared / (area + truth.sum()) / SHARPNESS), 0)
+
+
+def refit_muscle(data, folds):
+    rng = np.random.default_rng(0)
+    course = list(lessons(data))
+    examples = []
+    for lesson in course:
+        grid = muscle.Grid.of(lesson.outline)
+        wanted = as_field(wanted_curves(lesson, grid))
+        copies = {"MIAS": 2, "ddsm-tissue": 6}.get(lesson.group, 1)
+        for _ in range(copies):
+            pixels = grid.pixels
+            if rng.random() < 0.4:
+                pixels = as_if_digital(pixels, grid.breast, rng)
+                pixels /= np.quantile(pixels[grid.breast], 0.85)
+            seen = muscle.features(replace(grid, pixels=pixels)).astype(np.float16)
+            examples.append((lesson.patient, seen, wanted))
+    patients, features, targets = map(np.array, zip(*examples, strict=True))
+
+    def fit(kept):
+        def gradient(scores, chosen):
+            return np.exp(scores - np.logaddexp(logsumexp(scores, axis=1), 0)[:, None]) - wanted[chosen, :-1]
+
+        wanted = targets[kept]
+        return train(features[kept], gradient, hidden=24, steps=2500, batch=16, decay=2e-3)
+
+    save("muscle", fit(slice(None)))
+    if not folds:
+        return
+    networks = [fit([fold_of(patient, folds) != fold for patient in patients]) for fold in range(folds)]
+    heading(f"muscle, {folds} folds by patient", "films", "Dice", "over 5% of the breast")
+    for group in dict.fromkeys(lesson.group for lesson in course):
+        scores = []
+        for lesson in (lesson for lesson in course if lesson.group == group):
+            breast = lesson.outline.breast > 0
+            network = networks[fold_of(lesson.patient, folds)]
+            found = muscle.find_muscle(lesson.outline, network).region(breast.shape) & breast
+            scores.append((dice(found, lesson.truth), found.sum() > 0.05 * breast.sum()))
+        overlap, large = np.mean(scores, axis=0)
+        row(group, len(scores), f"{overlap:.3f}" if group in ("MIAS", "ddsm-tissue") else "", f"{large:.1%}")
+
+
+def refit_dense(data, folds):
+    rng = np.random.default_rng(0)
+    annotated = list(films(data, "ddsm-tissue"))
+    anatomies = [segment(film.mammogram) for film in annotated]
+    tissues = [np.isin(anatomy.mask, (FAT, DENSE)) for anatomy in anatomies]
+    examples = []
+    for film, anatomy, tissue in zip(annotated, anatomies, tissues, strict=True):
+        truth = warp(film.mask, anatomy.to_stored, tissue.shape, cv2.INTER_NEAREST) == DENSE
+        for copy in range(6):
+            pixels = anatomy.picture.pixels
+            if copy >= 3:
+                evened = as_if_digital(pixels / np.float32(255), pixels > 0, rng)
+                pixels = np.clip(215 * evened / np.quantile(evened[tissue], 0.99), pixels > 0, 255).astype(
+                    np.uint8
+                )
+            planes = dense.features(pixels, tissue)
+            cells = rng.choice(np.flatnonzero(resize(as_field(tissue), planes.shape[1:]) > 0.5), 1500)
+            wanted = resize(as_field(truth), planes.shape[1:]).take(cells)
+            examples.append((film.patient, planes.reshape(len(planes), -1)[:, cells], wanted))
+    patients, features, targets = map(np.array, zip(*examples, strict=True))
+
+    def fit(kept):
+        def gradient(scores, chosen):
+            return (expit(scores) - wanted[chosen]) / scores.shape[1]
+
+        wanted = targets[kept]
+        return train(features[kept], gradient, hidden=8, steps=800, batch=16, decay=2e-3)
+
+    save("dense", fit(slice(None)))
+    if not folds:
+        return
+    networks = [fit([fold_of(patient, folds) != fold for patient in patients]) for fold in range(folds)]
+    found = [
+        100
+        * dense.find_dense(anatomy.picture.pixels, tissue, networks[fold_of(film.patient, folds)])[
+            tissue
+        ].mean()
+        for film, anatomy, tissue in zip(annotated, anatomies, tissues, strict=True)
+    ]
+    true = [percent_density(film.mask) for film in annotated]
+    heading(f"percent density, {folds} folds by patient", "films", "Spearman", "mean error, points")
+    row(
+        "ddsm-tissue",
+        len(true),
+        f"{spearmanr(found, true)[0]:.3f}",
+        f"{np.abs(np.subtract(found, true)).mean():.1f}",
+    )
+
+
+def main():
+    refits = {"muscle": refit_muscle, "dense": refit_dense}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=refits)
+    parser.add_argument("--folds", type=int, default=5, help="0 fits without cross-validating")
+    options = parser.parse_args()
+    cv2.setNumThreads(1)
+    with threadpool_limits(1):
+        for name in [options.only] if options.only else refits:
+            refits[name](data_folder(), options.folds)
+
+
+if __name__ == "__main__":
+    main()
