@@ -2,7 +2,8 @@
 
 import re
 import struct
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 import imagecodecs
@@ -27,18 +28,22 @@ def _read_png(stream: BinaryIO, detail: int) -> Mammogram:
     check_size(rows, columns)
     stream.seek(0)
     data = read_rest(stream)
-    pixels = to_gray(imagecodecs.png_decode(data), detail)
-    return _upright(pixels, (rows, columns), _png_orientation(data))
+    orientation = 1
+    for name, content, checksum in _png_chunks(memoryview(data)):
+        if name == b"eXIf":
+            orientation = _exif_orientation(bytes(content))
+        elif name == b"IDAT" and zlib.crc32(content, zlib.crc32(name)) != checksum:
+            raise ValueError("damaged")  # The decoder would find it too, but leak the image's memory.
+    return _upright(to_gray(imagecodecs.png_decode(data), detail), (rows, columns), orientation)
 
 
-def _png_orientation(data: bytes) -> int:
-    at = 8
-    while at < len(data):
-        length = int.from_bytes(data[at : at + 4])
-        if data[at + 4 : at + 8] == b"eXIf":
-            return _exif_orientation(data[at + 8 : at + 8 + length])
-        at += length + 12
-    return 1
+def _png_chunks(data: memoryview) -> Iterator[tuple[bytes, memoryview, int]]:
+    at, name = 8, b""
+    while name != b"IEND" and at < len(data):
+        length, name = struct.unpack_from(">I4s", data, at)
+        end = at + 8 + length
+        yield name, data[at + 8 : end], struct.unpack_from(">I", data, end)[0]
+        at = end + 4
 
 
 def _read_pgm(stream: BinaryIO, detail: int) -> Mammogram:

@@ -11,7 +11,8 @@ from indexer.reading.pixels import Stored, white_of
 
 Levels = NDArray[np.float64]
 
-FRINGE = 2  # reduced pixels beside padding that averaging, or a wavelet's ringing, has mixed with it
+AVERAGE_FRINGE = 1  # reduced pixels beside pure padding that averaging has mixed with it
+WAVELET_FRINGE = 4  # the same for JPEG 2000, whose filters ring on both sides of an edge
 
 
 def to_tones(stored: Stored, tags: Dataset, layout: Layout) -> NDArray[np.float32]:
@@ -31,7 +32,8 @@ def to_tones(stored: Stored, tags: Dataset, layout: Layout) -> NDArray[np.float3
     padding_shows = table[is_padding].any()
     pixels = np.where(is_padding, 0, table).astype(np.float32).take(positions)
     if padding_shows and stored.shape != layout.shape:
-        pixels[_with_fringe(is_padding[positions])] = 0
+        fringe = WAVELET_FRINGE if layout.syntax in uid.JPEG2000TransferSyntaxes else AVERAGE_FRINGE
+        pixels[_with_fringe(is_padding[positions], fringe)] = 0
     return pixels
 
 
@@ -46,10 +48,10 @@ def _stored_value(value: float, layout: Layout) -> float:
     return value - 2**16 if layout.signed and value >= 2**15 else value
 
 
-def _with_fringe(padding: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _with_fringe(padding: NDArray[np.bool_], fringe: int) -> NDArray[np.bool_]:
     """Grow areas of padding, but not a lone pixel that took its value by chance."""
     areas = cv2.erode(padding.view(np.uint8), np.ones((3, 3), np.uint8))
-    return cv2.dilate(areas, np.ones((2 * FRINGE + 3,) * 2, np.uint8)) > 0
+    return cv2.dilate(areas, np.ones((2 * fringe + 3,) * 2, np.uint8)) > 0
 
 
 def _modality(levels: Levels, tags: Dataset, layout: Layout) -> Levels:

@@ -1,26 +1,21 @@
 """A CSV, text or Excel file to a header and numbered rows of text."""
 
 import csv
-import io
 import re
-import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from indexer.errors import TableError
-from indexer.reading.quiet import no_warnings
-from indexer.reading.tables import mias
+from indexer.reading.tables import mias, workbooks
+from indexer.reading.tables.limits import MAX_BYTES, check_size
 
-MAX_BYTES = 64_000_000  # of a file, and of a workbook's sheets unpacked: about 400,000 rows like RSNA's
-MAX_CELLS = 20_000_000  # rows times columns, the empty ones too
 HEADER_SEARCH = 50  # rows: titles and notes above a header are shorter
 ENCODINGS = ("utf_8", "utf_16", "cp1252")  # what spreadsheets save; a wider guess misreads short tables
 _DELIMITERS = ",;\t|"
 _GAPS = re.compile(r"[\s\x00-\x1f\u200b\ufeff]+")
 _WHOLE_NUMBER = re.compile(r"\d+\.0")  # as a data frame writes a column of integers that has a blank
-_XLSX, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 Recogniser = Callable[[Sequence[str]], int]
 """Scores a row by how much it looks like the header."""
@@ -43,8 +38,8 @@ class Table:
 def read_table(path: Path, recognise: Recogniser) -> Table:
     """The rows below the header, less blank ones; in a workbook, of the sheet with the likeliest header."""
     data = _read_bytes(path)
-    if data.startswith((_XLSX, _XLS)):
-        grids = _sheets(data)
+    if data.startswith((workbooks.XLSX, workbooks.XLS)):
+        grids = [[tuple(map(_as_text, row)) for row in sheet] for sheet in workbooks.sheets(data)]
     else:
         lines = re.split(r"\r\n?|\n", _text(data))
         delimiter, score = _delimiter(lines, recognise)
@@ -66,14 +61,8 @@ def _read_bytes(path: Path) -> bytes:
             data = stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise TableError(f"{error.strerror}; give the path of a CSV, text or Excel table") from None
-    _check_size(size=len(data))
+    check_size(size=len(data))
     return data
-
-
-def _check_size(size: int = 0, cells: int = 0) -> None:
-    if size > MAX_BYTES or cells > MAX_CELLS:
-        limit = f"{MAX_BYTES // 10**6} MB and {MAX_CELLS // 10**6} million cells"
-        raise TableError(f"the table is past the limit of {limit}; delete the rows and columns not needed")
 
 
 def _text(data: bytes) -> str:
@@ -104,7 +93,7 @@ def _split(lines: list[str], delimiter: str) -> Grid:
     # tablib takes its width from the first row and drops empty lines: a blank wide row goes in front, with
     # room for a record that spans two lines, and a space keeps each empty line in the count.
     width = 2 * max((line.count(delimiter) for line in lines), default=0) + 1
-    _check_size(cells=len(lines) * (width + 1) // 2)
+    check_size(cells=len(lines) * (width + 1) // 2)
     text = "\n".join([delimiter * width, *(line or " " for line in lines)])
     dataset = tablib.Dataset()
     try:
@@ -112,35 +101,6 @@ def _split(lines: list[str], delimiter: str) -> Grid:
     except (csv.Error, tablib.InvalidDimensions):
         raise TableError(f"row {dataset.height + 1} has a stray or unclosed quote; mend it") from None
     return [tuple([cell and _as_text(cell) for cell in row]) for row in dataset]
-
-
-def _sheets(data: bytes) -> list[Grid]:
-    import tablib
-
-    kind = "xlsx" if data.startswith(_XLSX) else "xls"
-    try:
-        if kind == "xlsx":
-            _check_unpacked_size(data)
-        with no_warnings():
-            book = tablib.Databook().load(io.BytesIO(data), kind, headers=False)
-    except TableError:
-        raise
-    except Exception:  # The workbook parsers raise every type.
-        raise TableError(
-            "not a readable Excel workbook; save it again, with no password, or as CSV"
-        ) from None
-    return [[tuple(map(_as_text, row)) for row in sheet] for sheet in book.sheets()]
-
-
-def _check_unpacked_size(data: bytes) -> None:
-    """A small workbook can unpack to gigabytes, or hold one cell so far out that the grid would."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        _check_size(size=sum(part.file_size for part in archive.infolist()))
-        for name in archive.namelist():
-            corners = re.findall(rb'(?: r="|<dimension ref="\w+:)([A-Z]*)(\d+)"', archive.read(name))
-            letters = max((column for column, _ in corners), key=lambda text: (len(text), text), default=b"")
-            columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
-            _check_size(cells=columns * max((int(row) for _, row in corners), default=0))
 
 
 def _as_text(value: object) -> str:

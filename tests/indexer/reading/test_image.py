@@ -3,6 +3,7 @@ import os
 import struct
 import subprocess
 import sys
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
@@ -46,7 +47,27 @@ def test_an_edit_changes_the_picture_and_is_read(name, film, tmp_path):
     assert not np.array_equal(read_image(EDITS[name](film, tmp_path)).pixels, read_image(film).pixels)
 
 
+def interlaced_png(film):
+    passes = [
+        (0, 0, 8, 8),
+        (0, 4, 8, 8),
+        (4, 0, 8, 4),
+        (0, 2, 4, 4),
+        (2, 0, 4, 2),
+        (0, 1, 2, 2),
+        (1, 0, 2, 1),
+    ]
+    lines = b"".join(b"\0" + line.tobytes() for y, x, dy, dx in passes for line in film[y::dy, x::dx])
+    header = struct.pack(">II5B", *film.shape[::-1], 8, 0, 0, 0, 1)
+    chunks = [b"IHDR" + header, b"IDAT" + zlib.compress(lines), b"IEND"]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) for chunk in chunks
+    )
+
+
 OTHER_FORMS = {
+    "interlaced PNG": interlaced_png,
+    "PNG with a transparent level": lambda film: encoded(film, "PNG", transparency=0),
     "text PGM": lambda film: b"P2 193 257 255\n" + " ".join(map(str, film.ravel())).encode(),
     "PPM": lambda film: encoded(np.dstack([film] * 3), "PPM"),
     "12 bits in a 16-bit PGM": lambda film: encoded(deepen(film, 12), "PPM"),

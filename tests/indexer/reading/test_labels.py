@@ -136,6 +136,11 @@ def test_a_workbook_with_a_far_cell_is_refused_before_it_is_loaded(read):
         read(buffer.getvalue())
 
 
+def test_an_odd_but_readable_xls_prints_nothing(read, capfd):
+    assert read(workbook("xls") + b"trailing bytes") == read(CLEAN)
+    assert capfd.readouterr() == ("", "")
+
+
 def test_flags_name_the_columns(read):
     labelling = read("Scan;Who;Reader 2;density\nx;p;c;a\n", columns=Columns("scan", "WHO", "reader_2"))
     assert labelling.labels == {"x": Label("p", "c", {"table_density": "a"})}
