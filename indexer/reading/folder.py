@@ -13,7 +13,9 @@ IMAGE_SUFFIXES = frozenset(
     {"dcm", "dicom", "dic", "ima", "png", "pgm", "ppm", "pnm", "tif", "tiff"}
     | {"jpg", "jpeg", "jp2", "j2k", "bmp", "webp"}
 )
-_STRAY_NAMES = frozenset({"dicomdir", "__macosx", "@eadir", "$recycle.bin"})
+_STRAY_NAMES = frozenset(
+    {"dicomdir", "__macosx", "@eadir", "$recycle.bin", "system volume information", "lost+found"}
+)
 
 
 @dataclass(frozen=True)

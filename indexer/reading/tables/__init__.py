@@ -1,1 +1,1 @@
-"""The steps of reading a label table: `cells`, `columns`, `matching` and `densities`."""
+"""The steps of reading a label table: `cells`, `columns`, `matching`, then `densities`."""
