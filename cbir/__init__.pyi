@@ -32,11 +32,14 @@ from .records import Rebuilt as Rebuilt
 from .records import Refusal as Refusal
 from .records import Summary as Summary
 from .records import Verdict as Verdict
+from .report.evaluations import write_evaluation_report as write_evaluation_report
+from .report.queries import write_report as write_report
 from .results import Neighbour as Neighbour
 from .results import Result as Result
 from .segmenting import Segmentation as Segmentation
 from .segmenting import Segmented as Segmented
 from .segmenting import segment as segment
 from .segmenting import segment_files as segment_files
+from .web.server import serve as serve
 
 __version__: str

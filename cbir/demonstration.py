@@ -10,6 +10,7 @@ from cbir.fetching import SAMPLE_FILMS, last_fetch
 from cbir.index import AUTOMATIC, Index
 from cbir.inputs import PathLike
 from cbir.output import output_file
+from cbir.report.queries import write_report
 from cbir.results import Result
 from indexer.anatomy.picture import encode_png
 from indexer.errors import CollectionError
@@ -20,6 +21,7 @@ from indexer.workers import Progress, no_progress
 
 PHANTOM_SHARES = {"F": (0.02, 0.15), "G": (0.25, 0.42), "D": (0.52, 0.75)}  # of the tissue that is dense
 PHANTOM_PATIENTS = 45
+PHANTOM_NOTE = "These images are generated phantoms, not real mammograms."
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Demo:
     index: Path
     results: tuple[Result, ...]
     truths: tuple[str | None, ...]
+    report: Path
 
 
 def demo(
@@ -47,7 +50,8 @@ def demo(
         index = Index.build(images, labels, path=folder / "demo.cbir", overwrite=True, progress=progress)
     with index:
         results = tuple(index.query_many(truths.keys(), pictures=True))
-    return Demo(real, folder / "demo.cbir", results, tuple(truths.values()))
+        write_report(results, folder / "report.html", note="" if real else PHANTOM_NOTE)
+    return Demo(real, folder / "demo.cbir", results, tuple(truths.values()), folder / "report.html")
 
 
 def write_phantoms(

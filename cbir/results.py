@@ -56,6 +56,11 @@ class Result:
         plain["neighbours"] = [dict(vars(neighbour)) for neighbour in self.neighbours]
         return plain | ({"views": [view.to_dict() for view in self.views]} if self.views else {})
 
+    def _repr_html_(self) -> str:
+        from cbir.report.queries import notebook_html
+
+        return notebook_html(self)
+
     def __getstate__(self) -> dict[str, Any]:
         """A pickled or copied result leaves the open index behind."""
         return vars(self) | {"evidence": None}

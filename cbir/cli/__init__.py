@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import cbir
-from cbir.cli import evaluate, inspect, jobs, query, start
+from cbir.cli import evaluate, inspect, jobs, query, serve, start
 from cbir.cli.terminal import complain
 from indexer.errors import OptionError
 from storage.errors import CbirError
@@ -28,6 +28,7 @@ for command in (
     query.query,
     query.segment,
     evaluate.evaluate,
+    serve.serve,
     jobs.add,
     jobs.remove,
     jobs.rebuild,

@@ -42,6 +42,7 @@ def demo(
     say_table([("held-back image", "truth", "answer"), *answers])
     say()
     say(f"Next: cbir query {shlex.quote(shown.results[0].image)} --index {shlex.quote(str(shown.index))}")
+    say(f"Report: {shown.report}", bold=True)
 
 
 def fetch(

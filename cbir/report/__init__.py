@@ -1,0 +1,1 @@
+"""Pages for people: self-contained reports, and the parts that the viewer shares with them."""

@@ -1,0 +1,60 @@
+"""Any number of results, boiled down in bounded memory, with those that need a look on top."""
+
+from bisect import insort
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from cbir.results import Result
+
+SURE = 0.6  # probability; below it, a label is wrong about as often as right
+DETAILED = 40  # images shown in full: each adds up to a quarter of a megabyte to the page
+LISTED = 5000  # rows of the summary; a browser labours over more, and --csv has them all
+CONCERNS = ("refused", "unfamiliar", "uncertain", "ok")
+
+
+@dataclass(frozen=True)
+class Entry:
+    number: int
+    """The result's place in the batch, from 1."""
+    concern: str
+    result: Result
+
+
+@dataclass(frozen=True)
+class Batch:
+    concerns: Counter[str]
+    densities: Counter[str]
+    listed: list[Entry]
+    detailed: list[Entry]
+
+
+def concern(result: Result) -> str:
+    unsure = result.probabilities and max(result.probabilities.values()) < SURE
+    return "uncertain" if unsure else result.status
+
+
+def gather(results: Iterable[Result]) -> Batch:
+    batch = Batch(Counter(), Counter(), [], [])
+    for number, result in enumerate(results, 1):
+        entry = Entry(number, concern(result), result)
+        batch.concerns[entry.concern] += 1
+        if result.density:
+            batch.densities[result.density] += 1
+        insort(batch.listed, replace(entry, result=_light(result)), key=_urgency)
+        del batch.listed[LISTED:]
+        if result.status != "refused":
+            insort(batch.detailed, entry, key=_urgency)
+            while sum(len(one.result.views) or 1 for one in batch.detailed[:-1]) >= DETAILED:
+                batch.detailed.pop()
+    return batch
+
+
+def _urgency(entry: Entry) -> tuple[int, int]:
+    """An exam is as urgent as the worst of its views."""
+    return min(CONCERNS.index(concern(one)) for one in (entry.result, *entry.result.views)), entry.number
+
+
+def _light(result: Result) -> Result:
+    views = tuple(map(_light, result.views))
+    return replace(result, neighbours=result.neighbours[:1], views=views, evidence=None)

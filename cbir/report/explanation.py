@@ -1,0 +1,77 @@
+"""All that a page shows of one image's result: its pictures, its neighbours' and the factors they share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from cbir.report.factors import survey, weights_of
+from cbir.report.portraits import Portrait, portraits
+from cbir.results import Evidence, Result
+from indexer.anatomy.picture import Kind
+from indexer.gallery import WebImage, basis_image
+from indexer.jobs.current import load_settings
+from indexer.pipeline import Views
+from storage.reader import Reader
+
+PICTURED = 30  # neighbours; any further ones are listed in a table
+TELLING = 6  # factors that are pictured: two rows of three
+EXEMPLARS = 3  # cases that picture a factor
+
+
+@dataclass(frozen=True)
+class Factor:
+    number: int
+    weights: Sequence[float]
+    """The query's, then each neighbour's."""
+    mean: float
+    """Over the reference collection."""
+    exemplars: Sequence[Portrait]
+    basis: WebImage | None
+
+
+@dataclass(frozen=True)
+class Explanation:
+    kind: Kind = "film"
+    views: Views | None = None
+    portraits: Mapping[str, Portrait] = field(default_factory=dict)
+    """Of the neighbours that the index still holds, by id, nearest first."""
+    weights: Sequence[Sequence[float]] = ()
+    """The query's encoding, then that of each of `portraits`, all by the model that gave the result."""
+    factors: Sequence[Factor] = ()
+    """Those in which the query most exceeds the collection's mean."""
+
+
+def explain(result: Result) -> Explanation:
+    if not (evidence := result.evidence):
+        return Explanation()
+    store, settings = evidence.index.store, evidence.fit.settings
+    ids = [neighbour.id for neighbour in result.neighbours[:PICTURED]]
+    with store.reading() as reader:
+        known, now = reader.known(ids), load_settings(store, reader)
+        near = portraits(reader, (known[one][0] for one in ids if one in known), now.kind)
+        shown = Explanation(settings.kind, evidence.described.views, {p.case.id: p for p in near.values()})
+        if not near or (now.method, now.kind) != (settings.method, settings.kind):
+            return shown  # nothing to compare with, or descriptors that the result's model cannot encode
+        return _with_factors(shown, reader, evidence, list(near))
+
+
+def _with_factors(shown: Explanation, reader: Reader, evidence: Evidence, rows: list[int]) -> Explanation:
+    fit, surveyed = evidence.fit, survey(reader, evidence)
+    (own,) = fit.model.encode(evidence.described.descriptor[None]).encodings
+    weights = np.vstack([own, weights_of(reader, fit, rows)])
+
+    def factor(place: int) -> Factor:
+        exemplars = list(reader.cases(candidates := surveyed.exemplars[place].tolist()))
+        best = sorted(exemplars, key=candidates.index)[:EXEMPLARS]
+        has_image = fit.settings.method == "pixels"
+        return Factor(
+            place + 1,
+            weights[:, place].tolist(),
+            float(surveyed.means[place]),
+            list(portraits(reader, best, shown.kind).values()),
+            basis_image(fit.model.basis.parts[place], shown.kind) if has_image else None,
+        )
+
+    telling = np.argsort(surveyed.means - own, kind="stable")[:TELLING].tolist()
+    return replace(shown, weights=weights.tolist(), factors=[factor(place) for place in telling])

@@ -1,0 +1,65 @@
+"""The templates, and what they may call. Everything that they are given is escaped."""
+
+from functools import cache
+from pathlib import Path
+from typing import IO
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+import cbir
+from cbir.report import batch, explanation
+from indexer import gallery
+from indexer.anatomy.overlay import COLOURS
+from indexer.density import CLASS_NAMES
+
+TEMPLATES = Path(__file__).with_name("templates")
+FIRST_KEYS = ("findings", "pathology", "view", "laterality")  # of the metadata: what a reader asks first
+
+
+@cache
+def environment(*folders: Path) -> Environment:
+    """The shared templates, and those in `folders`."""
+    templates = Environment(
+        loader=FileSystemLoader([TEMPLATES, *folders]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters |= {
+        "percent": _percent,
+        "fixed": _fixed,
+        "grouped": "{:,}".format,
+        "sentence": lambda text: f"{text[:1].upper()}{text[1:]}.",
+        "in_order": lambda metadata: sorted(metadata.items(), key=lambda item: reading_order(item[0])),
+    }
+    templates.globals |= {
+        "version": cbir.__version__,
+        "concern": batch.concern,
+        "explain": explanation.explain,
+        "gallery": gallery,
+        "CLASS_NAMES": CLASS_NAMES,
+        "COLOURS": COLOURS,
+        "CONCERNS": batch.CONCERNS,
+        "PICTURED": explanation.PICTURED,
+        "SURE": batch.SURE,
+    }
+    return templates
+
+
+def write_page(file: IO[bytes], template: str, **values: object) -> None:
+    for text in environment().get_template(template).generate(values):
+        file.write(text.encode(errors="backslashreplace"))
+
+
+def reading_order(key: str) -> int:
+    return FIRST_KEYS.index(key) if key in FIRST_KEYS else len(FIRST_KEYS)
+
+
+def _percent(share: float, digits: int = 0) -> str:
+    return f"{share:.{digits}%}"
+
+
+def _fixed(number: float, digits: int = 2) -> str:
+    return f"{number:.{digits}f}"
