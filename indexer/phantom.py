@@ -39,25 +39,29 @@ def phantom(
 
     breast, nipple = _breast(x, y, view, patient.uniform(-1, 1, 3) + film.uniform(-0.1, 0.1, 3))
     depth = cv2.distanceTransform(breast.astype(np.uint8), cv2.DIST_L2, 5).astype(np.float32) / GRID[0]
-    thickness = np.sqrt(1 - (1 - np.minimum(depth / 0.075, 1)) ** 2)
+    thickness = np.sqrt(1 - (1 - np.minimum(depth / 0.09, 1)) ** 2)
     muscle = _muscle(x, y, patient.uniform(-1, 1, 2) + film.uniform(-0.2, 0.2, 2)) * (view == "MLO")
     tissue = breast & (muscle <= 0)
 
     strands = _strands(film, x - nipple[0] - 0.03, y - nipple[1])
+    lobules = 0.6 * _clouds(film, 44) + 0.5 * _clouds(film, 95) + 0.6 * strands
     gland = (
-        0.55 * np.minimum(depth / 0.035, 1)
-        - 2.6 * np.hypot(x - 0.68 * nipple[0], 0.8 * (y - nipple[1] + 0.03))
-        - 0.5 * np.clip(1 + muscle / 0.05, 0, 1) * (view == "MLO")
-        + 0.045 * (_clouds(patient, 14) + _clouds(film, 30) + strands)
-        + 0.025 * _clouds(film, 80)
+        0.45 * np.minimum(depth / 0.04, 1)
+        - 1.9 * np.hypot(x - 0.62 * nipple[0], 0.8 * (y - nipple[1] + 0.03))
+        - 0.25 * np.clip(1 + muscle / 0.08, 0, 1) * (view == "MLO")
+        + 0.045 * (_clouds(patient, 12) + _clouds(film, 24) + lobules)
     )
     gland -= np.quantile(gland[tissue][::7], 1 - density)
-    gland += 0.5 * ((density >= 1) - (density <= 0))
-    ligaments = np.exp(-30 * _clouds(film, 26) ** 2) * np.clip(0.6 + 0.5 * _clouds(film, 18), 0, 1)
+    ligaments = sum(
+        np.exp(-25 * _clouds(film, cells) ** 2) * np.clip(0.4 + 0.5 * _clouds(film, 20), 0, 1)
+        for cells in (22, 40)
+    )
 
-    brightness = 0.43 - 0.1 * x + 0.035 * ligaments + 0.012 * strands + 0.008 * _clouds(film, 150)
-    brightness += (0.13 + 0.09 * np.tanh(gland / 0.06) + 0.04 * np.tanh(gland / 0.25)) * (muscle <= 0)
-    brightness += np.clip(muscle / 0.006, 0, 1) * (0.22 + 0.1 * np.tanh(muscle / 0.08))
+    glandular = 0.5 + 0.3 * np.tanh(gland / 0.09) + 0.2 * np.tanh(gland / 0.35)
+    texture = 0.04 * ligaments + (0.01 + 0.028 * glandular) * lobules + 0.008 * _clouds(film, 190)
+    in_muscle = np.clip(0.5 + muscle / 0.012, 0, 1) * (view == "MLO")
+    brightness = 0.43 - 0.1 * x + (0.34 * glandular + texture) * (1 - 0.6 * in_muscle)
+    brightness += in_muscle * (0.17 + 0.14 * np.tanh(muscle / 0.09))
     brightness *= (0.12 * breast + 0.88 * thickness) * film.uniform(0.97, 1.1)
 
     labels = np.where(tissue, np.where(gland > 0, DENSE, FAT), breast * MUSCLE).astype(np.uint8)
@@ -83,7 +87,7 @@ def _breast(
         length, level = 0.48 + length, 0.6 + droop
         above = 0.21 + (length - 0.21) * np.exp(-(((y - level) / (0.29 + height)) ** 2))
         below = length * np.sqrt(np.maximum(1 - ((y - level) / (0.29 + height)) ** 2, 0))
-        skin = np.where(y < level, above, np.maximum(below, 0.05 - 0.3 * (y - level - 0.29)))
+        skin = np.where(y < level, above, np.maximum(below, 0.06 - 0.6 * (y - level - 0.29)))
     nipple = np.hypot(x - length + 0.006, y - level) < 0.02
     return (x < skin) | nipple, (length, level)
 

@@ -1,4 +1,4 @@
-"""The user's own masks."""
+"""Masks: the user's own, and what counts as tissue."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,3 +18,8 @@ def as_labels(mask: NDArray[np.uint8]) -> NDArray[np.uint8]:
     if values <= {BACKGROUND, GRAY_BACKGROUND, FAT, DENSE, MUSCLE} and values & {FAT, DENSE}:
         return np.where(mask == GRAY_BACKGROUND, np.uint8(BACKGROUND), mask)
     return np.where(mask > 0, np.uint8(FAT), np.uint8(BACKGROUND))
+
+
+def is_tissue(labels: NDArray[np.uint8] | None) -> NDArray[np.bool_]:
+    assert labels is not None, "an ROI has no mask"
+    return (labels == FAT) | (labels == DENSE)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from indexer.anatomy.artefacts import markers, padding, without_bars
 from indexer.anatomy.view import Field, Region, View, as_field, blur, depth, leans_right, quantiles
 from indexer.errors import NoOutlineError
 
@@ -13,19 +14,25 @@ SKETCH_AREA = 24_000
 MIN_SIDE = 32
 """Pixels; no outline can be drawn in fewer."""
 CORE_LEVEL = 0.16
-"""Share of the range from background to bright tissue: above haze and tape, below all but the breast's rim."""
-SKIN_LEVEL = 0.028
-"""The same share for the skin line, which on film is barely brighter than the background."""
-BAR_LEVEL, BAR_LENGTH = 0.93, 0.8
-"""Shares of white and of the image's side: tissue is never so white for so long."""
+"""Share of the range from air to bright tissue: above haze and tape, below all but the breast's rim."""
+DARK_CORE_LEVEL = 0.03
+"""The same for a digital image that is windowed so that its fat is nearly black."""
+CLEAR_AIR = 0.01
+"""Share of that range; surroundings that vary more may be such fat."""
+FAINT_LEVEL, GRAIN_MARGIN = 0.018, 10
+"""The faintest skin clears the air by this share of the range, and by so many times the air's grain."""
+SKIN_LEVEL, FRINGE = 0.07, 0.03
+"""Below this share the skin line is a blur: a fringe of so many breast sizes is left outside."""
+MARKER_LEVEL = 0.6
+"""Lead markers are brighter than this share of the range."""
 NECK = 0.07
-"""Breast sizes (roots of its area): the radius of a disc too wide to enter tape, markers and skin folds."""
+"""Breast sizes (roots of its area): the radius of a disc too wide to enter tape and skin folds."""
 RING = 0.1, 0.25
-"""Breast sizes from the core: where the background is measured, past the rim but under the same haze."""
-
-GRAIN_MARGIN = 15
+"""Breast sizes from the core: where the air is measured, past the rim but under the same haze."""
+CUT_DEPTH = 4
+"""Pixels of the sketch in which the brightness along a side of the breast is summed."""
 SIDEWAYS = 1.6
-STRIP_LEVEL = 0.4
+"""A film lies on its side if the top or the bottom is so much brighter than either side."""
 
 
 @dataclass(frozen=True)
@@ -74,13 +81,22 @@ def sketch_of(film: View) -> View:
 
 def find_outline(sketch: View) -> Outline:
     """The largest bright body on the sketch, cropped, with its chest wall on the left."""
-    sketch = replace(sketch, pixels=_without_bars(sketch.pixels))
+    sketch = replace(sketch, pixels=without_bars(sketch.pixels))
     # An opening wipes out text, lines and wires, and leaves the breast's slopes as they are.
     solid = as_field(cv2.morphologyEx(sketch.pixels, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8)))
     floor = _commonest_dark(solid)
     span = quantiles(solid[::2, ::2], 0.98)[0] - floor
-    core = _body((solid > floor + CORE_LEVEL * span).view(np.uint8))
-    return _grown_to_skin(face_right(Outline(sketch, core, floor)), span).cropped()
+
+    def at(level: float) -> Outline:
+        core = _body((solid > floor + level * span).view(np.uint8))
+        return _grown_to_skin(face_right(Outline(sketch, core, floor)), span).cropped()
+
+    outline = at(CORE_LEVEL)
+    if outline.haze > CLEAR_AIR and np.mean(sketch.pixels <= floor) > 0.1 and floor == sketch.pixels.min():
+        wider = at(DARK_CORE_LEVEL)
+        if wider.haze == 0 and wider.breast.mean() < 0.9:
+            return wider
+    return outline
 
 
 def face_right(outline: Outline) -> Outline:
@@ -95,28 +111,11 @@ def face_right(outline: Outline) -> Outline:
 
 def _cut(tissue: Field) -> float:
     """The brightness along the first rows."""
-    return float(tissue[:4].sum())
-
-
-def _without_bars(pixels: Field) -> Field:
-    """Black out the white rows and columns that a scanner leaves beside the film."""
-    black, white = float(pixels.min()), float(pixels.max())
-    bright = pixels > black + BAR_LEVEL * (white - black)
-    pale = pixels > black + STRIP_LEVEL * (white - black)
-    rows = (bright.mean(axis=1) > BAR_LENGTH) | (pale.all(axis=1) & _near_ends(len(pixels)))
-    columns = bright.mean(axis=0) > BAR_LENGTH
-    cleared = pixels.copy()
-    cleared[np.convolve(rows, np.ones(3), "same") > 0] = black
-    cleared[:, np.convolve(columns, np.ones(3), "same") > 0] = black
-    return cleared
-
-
-def _near_ends(length: int):
-    return np.abs(np.linspace(-1, 1, length)) > 0.85
+    return float(tissue[:CUT_DEPTH].sum())
 
 
 def _commonest_dark(pixels: Field) -> float:
-    """The background's gray, roughly: the densest tenth of the values below the mean."""
+    """The background's gray, roughly: the densest fifth of the values below the mean."""
     dark = np.sort(pixels[::2, ::2], axis=None)
     dark = dark[: np.searchsorted(dark, dark.mean()) + 1]
     run = max(dark.size // 5, 1)
@@ -141,18 +140,20 @@ def _largest(region: Region) -> Region:
 
 
 def _grown_to_skin(core: Outline, span: float) -> Outline:
-    """Add the dim rim, by a threshold just above the background that lies around the core."""
+    """Add the dim rim, by a threshold just above the air that lies around the core."""
     wall = cv2.boundingRect(core.breast)[0]
     height, width = core.breast.shape
     sketch, inside = core.sketch.cropped(wall, 0, width - wall, height), core.breast[:, wall:]
-    size = cv2.countNonZero(inside) ** 0.5
+    pixels, size = sketch.pixels, cv2.countNonZero(inside) ** 0.5
     distance = depth(1 - inside)
     near = distance < RING[1] * size
-    ring = near & (distance > RING[0] * size)
-    if cv2.countNonZero(ring.view(np.uint8)) < size:  # cropped to the skin: there is no air to measure
-        return Outline(sketch, inside, core.background)
-    background, haze = quantiles(sketch.pixels[ring], 0.5, 0.75)
-    grain = quantiles(np.abs(sketch.pixels - blur(sketch.pixels, 1))[ring], 0.5)[0]
-    level = background + min(GRAIN_MARGIN * grain + SKIN_LEVEL * span, 0.08 * span)
-    rim = near & (sketch.pixels > level)
-    return Outline(sketch, _body(inside | rim), background, (haze - background) / span)
+    ring = near & (distance > RING[0] * size) & ~padding(pixels)
+    air, hazy, grain = core.background, core.background, 0.0
+    if np.count_nonzero(ring) > size:  # a film cropped to the skin has no ring
+        air, hazy = quantiles(pixels[ring], 0.5, 0.75)
+        (grain,) = quantiles(np.abs(pixels - blur(pixels, 1))[ring], 0.5)
+
+    faint = pixels > air + FAINT_LEVEL * span + GRAIN_MARGIN * grain
+    rim = near & ((pixels > air + SKIN_LEVEL * span) | (depth(faint) > FRINGE * size))
+    lead = markers(pixels > air + MARKER_LEVEL * span, pixels < air + SKIN_LEVEL * span, size**2)
+    return Outline(sketch, _body((inside | rim) & (1 - lead)), air, (hazy - air) / span)

@@ -1,70 +1,66 @@
-"""Whether an outline is that of a whole breast."""
+"""Whether an outline is that of a whole breast, and not of a close-up, a photograph or a page."""
 
 import cv2
 import numpy as np
 
-from indexer.anatomy.outline import Outline
-from indexer.anatomy.view import blur, depth, quantiles
+from indexer.anatomy.outline import CUT_DEPTH, Outline
+from indexer.anatomy.view import blur, quantiles
 
-MIN_AREA = 800
-"""Pixels of the sketch, a thirtieth of it: smaller bodies are markers or specks."""
-MAX_HAZE = 0.13
-"""Share of the breast's brightness by which air may vary; around a patch of gland lies fat, which varies more."""
-MAX_BACKGROUND = 0.52
-"""Share of the breast's gray value that air may have; fat has more, against the gland."""
-MAX_CUT = 0.33
-"""Brightness along the top and along the bottom, against the chest wall: only a close-up is cut at both."""
+MIN_AREA = 1200
+"""Pixels of the sketch, a twentieth of it: smaller bodies are markers or specks."""
+MAX_HAZE = 0.18
+"""Air varies by less than this share of the range from air to bright tissue."""
+PALE_AIR, PALE_HAZE = 0.4, 0.015
+"""Air with more of the breast's gray value must be as even as this, or it is fat around a patch of gland."""
 MAX_ASPECT = 1.15
 """Chest wall to nipple, over the height."""
 MIN_WALL = 0.45
 """Share of the height that lies along the chest wall; it is least where the muscle was painted out."""
-MIN_SOLIDITY = 0.76
-"""Share of its convex hull that a breast fills."""
-MAX_FILL = 0.95
-"""Share of its bounding box that it fills."""
-MAX_DETAIL = 0.25
-"""Mean size of millimetre detail, against the mean brightness; print and noise have more."""
-
-
-def measures(outline):
-    breast = outline.breast
-    height, width = breast.shape
-    tissue = (outline.sketch.pixels - outline.background) * breast
-    area = cv2.countNonZero(breast)
-    hull = cv2.convexHull(cv2.findContours(breast, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0][0])
-    wall = max(tissue[:, :4].sum(), 1e-6)
-    return dict(
-        area=area,
-        haze=outline.haze,
-        bg=outline.background / max(quantiles(outline.sketch.pixels[breast > 0][::3], 0.9)[0], 1e-6),
-        cut=min(tissue[:4].sum(), tissue[-4:].sum()) / wall,
-        asp=width / height,
-        wall=breast[:, :3].max(axis=1).mean(),
-        sol=area / max(cv2.contourArea(hull), 1),
-        fill=area / breast.size,
-        detail=(np.abs(outline.sketch.pixels - blur(outline.sketch.pixels, 1.5)) * breast).sum()
-        / max(tissue.sum(), 1e-6),
-    )
+MIN_SOLIDITY, MAX_FILL = 0.76, 0.95
+"""Shares of its convex hull and of its bounding box that a breast fills."""
+DETAIL = 0.002, 0.25
+"""Mean millimetre detail over mean brightness: a silhouette has less, print and noise have more."""
+SOME_CUT, MAX_CUT = 0.25, 0.6
+"""Brightness along both top and bottom, against the chest wall. Between these lie very large breasts."""
+MAX_OPEN_ENDS = 1.45
+"""The widths of the top and of the bottom together, in heights."""
+MAGNIFIED = 0.11
+"""Detail over the width of the dim rim, in heights. Magnifying smooths the one and widens the other."""
 
 
 def objection(outline: Outline) -> str | None:
-    m = measures(outline)
-    if m["area"] < MIN_AREA:
-        return "area"
-    if m["haze"] > MAX_HAZE:
-        return "haze"
-    if m["bg"] > MAX_BACKGROUND:
-        return "bg"
-    if m["cut"] > MAX_CUT:
-        return "cut"
-    if m["asp"] > MAX_ASPECT:
-        return "asp"
-    if m["wall"] < MIN_WALL:
-        return "wall"
-    if m["sol"] < MIN_SOLIDITY:
-        return "sol"
-    if m["fill"] > MAX_FILL:
-        return "fill"
-    if m["detail"] > MAX_DETAIL:
-        return "detail"
+    """Why this is no whole breast; None if it is one."""
+    inside = outline.breast.view(bool)
+    height, width = inside.shape
+    area = np.count_nonzero(inside)
+    if area < MIN_AREA:
+        return "nothing large stands out from the background"
+
+    tissue = (outline.sketch.pixels - outline.background) * inside
+    values = tissue[inside][::3]
+    (bright,) = quantiles(values, 0.9)
+    pale = outline.background > PALE_AIR * (outline.background + bright)
+    if bright <= 0 or outline.haze > (PALE_HAZE if pale else MAX_HAZE):
+        return "there is no even, dark background"
+
+    hull = cv2.contourArea(cv2.convexHull(_contour(outline)))
+    wall = inside[:, :3].any(axis=1).mean()
+    rounded = MIN_SOLIDITY * hull < area < MAX_FILL * inside.size
+    if not rounded or width > MAX_ASPECT * height or wall < MIN_WALL:
+        return "the bright part has not the shape of a breast against a chest wall"
+
+    fine = np.abs(outline.sketch.pixels - blur(outline.sketch.pixels, 1.5))[inside].mean()
+    detail = fine / max(float(values.mean()), 1e-6)
+    if not DETAIL[0] < detail < DETAIL[1] or quantiles(values, 0.1)[0] == bright:
+        return "the bright part has not the texture of tissue"
+
+    cut = min(tissue[:CUT_DEPTH].sum(), tissue[-CUT_DEPTH:].sum()) / max(tissue[:, :CUT_DEPTH].sum(), 1e-6)
+    rim = np.mean(values < bright / 2) * area / height**2
+    open_ends = (inside[1].sum() + inside[-2].sum()) / height
+    if open_ends > MAX_OPEN_ENDS or cut > MAX_CUT or (cut > SOME_CUT and detail < MAGNIFIED * rim):
+        return "tissue runs off the top and the bottom, as in a close-up"
     return None
+
+
+def _contour(outline: Outline) -> cv2.typing.MatLike:
+    return cv2.findContours(outline.breast, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0][0]

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from indexer.anatomy.picture import BACKGROUND, MUSCLE, Picture
+from indexer.anatomy.masks import is_tissue
+from indexer.anatomy.picture import BACKGROUND, Picture
 from indexer.anatomy.segment import Anatomy
 from indexer.anatomy.view import Affine, Field, View, affine, as_field, depth, leans_right, resize, warp
 from indexer.reading.mammogram import Mammogram
@@ -76,7 +77,7 @@ def as_roi(mammogram: Mammogram) -> Picture:
 def _centre(anatomy: Anatomy, side: float) -> tuple[float, float]:
     """In the picture: near the centre of the largest circle in the tissue, with most tissue in the square."""
     cells = anatomy.mask[SHRINK // 2 :: SHRINK, SHRINK // 2 :: SHRINK]
-    tissue = np.pad((cells != BACKGROUND) & (cells != MUSCLE), 1)
+    tissue = np.pad(is_tissue(cells), 1)
     deep = depth(tissue)
     window = min(2 * round(side / SHRINK / 2) + 1, 2 * max(tissue.shape) + 1)
     cover = cv2.blur(as_field(tissue), (window, window), borderType=cv2.BORDER_CONSTANT)

@@ -6,13 +6,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from indexer.anatomy.artefacts import erased, lettering
 from indexer.anatomy.dense import find_dense
-from indexer.anatomy.masks import as_labels
+from indexer.anatomy.masks import as_labels, is_tissue
 from indexer.anatomy.muscle import Muscle, find_muscle
 from indexer.anatomy.outline import Outline, exposed_part, face_right, find_outline, no_outline, sketch_of
 from indexer.anatomy.picture import BACKGROUND, DENSE, FAT, MUSCLE, Picture
 from indexer.anatomy.plausible import objection
-from indexer.anatomy.view import Affine, View, as_field, blur, quantiles, scaled_shape, stretch, warp
+from indexer.anatomy.view import Affine, Field, View, blur, quantiles, scaled_shape, stretch, warp
 from indexer.errors import ImageError, NoOutlineError
 from indexer.reading.mammogram import Mammogram
 
@@ -111,12 +112,12 @@ def _given_labels(
 
     sketch = sketch_of(film)
     coarse = on(sketch, sketch.pixels.shape)
-    if np.isin(coarse, (FAT, DENSE)).mean() < MIN_MASK_SHARE:
+    if is_tissue(coarse).mean() < MIN_MASK_SHARE:
         raise ImageError("the mask marks next to no tissue of this image; give a mask of the whole breast")
     air = sketch.pixels[coarse == BACKGROUND]
     background = min(quantiles(air, 0.5)[0], quantiles(sketch.pixels[coarse > 0], 0.02)[0]) if air.size else 0
     outline = face_right(Outline(sketch, (coarse > 0).view(np.uint8), background)).cropped()
-    tissue = np.isin(on(outline.sketch, outline.breast.shape), (FAT, DENSE))
+    tissue = is_tissue(on(outline.sketch, outline.breast.shape))
     return outline, on(outline.sketch, _picture_shape(tissue))
 
 
@@ -126,15 +127,21 @@ def _picture_shape(tissue: NDArray[np.generic]) -> tuple[int, int]:
 
 def _anatomy(film: View, outline: Outline, labels: NDArray[np.uint8]) -> Anatomy:
     to_stored = outline.sketch.to_stored @ stretch(labels.shape, outline.breast.shape)
-    tissue = (labels != BACKGROUND) & (labels != MUSCLE)
-    gray = film.sampled(to_stored, labels.shape) - np.float32(outline.background)
-    (bright,) = quantiles(gray[::3, ::3][tissue[::3, ::3]], BRIGHT_SHARE)
-    # The darkest of the breast is 1, so that black always means outside.
-    scaled = cv2.convertScaleAbs(np.maximum(gray * (BRIGHT_GRAY / max(bright, 1e-6)), 1))
-    pixels = np.asarray(scaled, np.uint8) * (labels != BACKGROUND)
+    tissue = is_tissue(labels)
+    gray = film.sampled(to_stored, labels.shape) - outline.background
+    pixels = _scaled(gray, labels, tissue)
+    if (ink := lettering(pixels, film.pixels, np.linalg.inv(film.to_stored) @ to_stored)) is not None:
+        pixels = _scaled(erased(gray, ink), labels, tissue)
     if not (labels == DENSE).any():
-        labels = labels + find_dense(pixels, tissue) * np.uint8(DENSE - FAT)
+        labels = labels + find_dense(Picture(pixels, labels)) * np.uint8(DENSE - FAT)
     percent = 100 * np.count_nonzero(labels == DENSE) / np.count_nonzero(tissue)
     film_size = np.abs(film.to_stored[:2, :2] @ film.pixels.shape[::-1])
     height = film_size[1] if to_stored[1, 1] else film_size[0]
     return Anatomy(Picture(pixels, labels), float(percent), to_stored, float(height))
+
+
+def _scaled(gray: Field, labels: NDArray[np.uint8], tissue: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    """The darkest of the breast is 1, so that black always means outside."""
+    (bright,) = quantiles(gray[::3, ::3][tissue[::3, ::3]], BRIGHT_SHARE)
+    scaled = cv2.convertScaleAbs(np.maximum(gray * (BRIGHT_GRAY / max(bright, 1e-6)), 1))
+    return np.asarray(scaled, np.uint8) * (labels != BACKGROUND)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from indexer.anatomy.picture import DENSE, FAT
+from indexer.anatomy.masks import is_tissue
+from indexer.anatomy.picture import DENSE
 from indexer.reading.image import read_image
 from indexer.reading.mammogram import Mammogram
 
@@ -44,9 +45,5 @@ def dice(found, true):
     return 2 * np.count_nonzero(found & true) / total if total else 1.0
 
 
-def tissue(mask):
-    return (mask == FAT) | (mask == DENSE)
-
-
 def percent_density(mask):
-    return 100 * np.count_nonzero(mask == DENSE) / np.count_nonzero(tissue(mask))
+    return 100 * np.count_nonzero(mask == DENSE) / np.count_nonzero(is_tissue(mask))

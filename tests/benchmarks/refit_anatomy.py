@@ -3,7 +3,7 @@
 CBIR_DATA=... python -m tests.benchmarks.refit_anatomy [--only muscle|dense] [--folds 5]
 
 The muscle is learnt from the masks of MIAS and ddsm-tissue, and from DDSM's CC views as films without one.
-Dense tissue is learnt from the masks of ddsm-tissue. No density class is read.
+Dense tissue is learnt from the masks of ddsm-tissue, and from a few phantoms for the extremes. No density class is read.
 """
 
 import argparse
@@ -18,17 +18,22 @@ from scipy.stats import spearmanr
 from threadpoolctl import threadpool_limits
 
 from indexer.anatomy import dense, muscle
+from indexer.anatomy.masks import is_tissue
 from indexer.anatomy.network import TABLES, Network
 from indexer.anatomy.outline import Outline, exposed_part
-from indexer.anatomy.picture import DENSE, FAT, MUSCLE
-from indexer.anatomy.segment import find_breast, segment
-from indexer.anatomy.view import View, as_field, blur, resize, warp
+from indexer.anatomy.picture import DENSE, MUSCLE, Picture
+from indexer.anatomy.segment import BRIGHT_GRAY, BRIGHT_SHARE, find_breast, segment
+from indexer.anatomy.view import View, as_field, blur, depth, resize, warp
 from indexer.errors import NoOutlineError
+from indexer.phantom import phantom
+from indexer.reading.mammogram import Mammogram
 from tests.benchmarks.common import data_folder, heading, row
 from tests.benchmarks.films import Film, dice, films, percent_density
 
 SHARPNESS = 0.025
 """A curve whose Dice is lower by this is e times less wanted."""
+COPIES = {"MIAS": 3, "ddsm-tissue": 8}
+"""Restyled copies of each film: more of those that are few."""
 
 
 @dataclass(frozen=True)
@@ -79,13 +84,26 @@ def fold_of(patient, folds):
     return zlib.crc32(patient.encode()) % folds
 
 
-def as_if_digital(pixels, inside, rng):
-    """Even out the thickness and stretch the contrast, as the processing of a digital unit does."""
-    sigma = len(pixels) * rng.uniform(0.04, 0.12)
-    weight = as_field(inside)
-    thickness = blur(pixels * weight, sigma) / (blur(weight, sigma) + 1e-6)
-    evened = pixels + rng.uniform(0.3, 0.8) * (np.quantile(pixels[inside], 0.5) - thickness)
-    return as_field(np.maximum(evened, 0) ** rng.uniform(0.8, 2.5) * inside)
+def restyled(pixels, breast, rng):
+    """The same breast from another unit: a film with another tone curve, or a processed digital image."""
+    pixels = pixels / pixels[breast].max()
+    if rng.random() < 0.35:
+        return as_field(1 - (1 - pixels.clip(0, 1)) ** rng.uniform(0.8, 2)) * breast
+    size = breast.sum() ** 0.5
+    layers = np.minimum(depth(breast) / size * 50, 10)
+    bands = (pixels[breast & (np.abs(layers - layer) < 1)] for layer in range(1, 11))
+    steps = [np.quantile(band, 0.3) if band.size else 0 for band in bands]
+    thickness = np.interp(layers, range(11), np.maximum.accumulate([0, *steps]))
+    evened = pixels + rng.uniform(0.75, 1) * (max(steps) - thickness) - rng.uniform(0, 0.8) * max(steps)
+    around = blur(evened * breast, size / 15) / (blur(breast, size / 15) + 1e-6)
+    sharpened = evened + rng.uniform(0, 1.5) * (evened - around)
+    return as_field(np.maximum(sharpened, 0.02) ** rng.uniform(1, 1.5) * breast)
+
+
+def phantoms(count):
+    for seed, density in enumerate(np.linspace(0.02, 0.9, count)):
+        made = phantom(density, seed, view="CC" if seed % 2 else "MLO")
+        yield Film(f"p{seed}", Mammogram(made.pixels / np.float32(255), made.mask.shape), made.mask)
 
 
 def lessons(data):
@@ -110,12 +128,14 @@ def lessons(data):
 def wanted_curves(lesson, grid):
     """How much each curve is wanted, and last, how much no muscle is."""
     edges = muscle.fan().edges
-    if lesson.truth.sum() < 0.01 * lesson.outline.breast.sum():
+    # The MIAS masks also hold skin folds and slivers of the rim, which are no muscle.
+    solid = cv2.morphologyEx(np.uint8(lesson.truth), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    attached = np.logical_and.accumulate(solid[:, 1:] > 0, axis=1)
+    attached = np.hstack([attached[:, :1], attached])
+    if attached[: len(attached) // 4].sum() < 0.005 * lesson.outline.breast.sum():
         return np.append(np.zeros(len(edges)), 1)
-    cell = len(lesson.truth) / muscle.ROWS
-    truth = warp(
-        as_field(lesson.truth), np.diag([cell, cell, 1]), grid.breast.shape, border=cv2.BORDER_CONSTANT
-    )
+    cell = len(attached) / muscle.ROWS
+    truth = warp(as_field(attached), np.diag([cell, cell, 1]), grid.breast.shape, border=cv2.BORDER_CONSTANT)
     ends = np.arange(muscle.ROWS), np.clip(np.rint(edges), 0, muscle.COLUMNS).astype(int)
     shared, area = (
         np.pad(a.cumsum(axis=1), [(0, 0), (1, 0)])[ends].sum(axis=1) for a in (truth, grid.breast)
@@ -130,14 +150,14 @@ def refit_muscle(data, folds):
     for lesson in course:
         grid = muscle.Grid.of(lesson.outline)
         wanted = as_field(wanted_curves(lesson, grid))
-        copies = {"MIAS": 2, "ddsm-tissue": 6}.get(lesson.group, 1)
-        for _ in range(copies):
-            pixels = grid.pixels
-            if rng.random() < 0.4:
-                pixels = as_if_digital(pixels, grid.breast, rng)
-                pixels /= np.quantile(pixels[grid.breast], 0.85)
-            seen = muscle.features(replace(grid, pixels=pixels)).astype(np.float16)
-            examples.append((lesson.patient, seen, wanted))
+        for _ in range(COPIES.get(lesson.group, 1)):
+            seen = grid
+            if rng.random() < 0.5:
+                pixels = restyled(grid.pixels, grid.breast, rng)
+                seen = replace(grid, pixels=pixels / np.quantile(pixels[grid.breast], 0.85))
+            if lesson.group == "DDSM CC" and rng.random() < 0.5:
+                seen = muscle.Grid(seen.pixels[::-1].copy(), seen.breast[::-1].copy())
+            examples.append((lesson.patient, muscle.features(seen).astype(np.float16), wanted))
     patients, features, targets = map(np.array, zip(*examples, strict=True))
 
     def fit(kept):
@@ -145,7 +165,7 @@ def refit_muscle(data, folds):
             return np.exp(scores - np.logaddexp(logsumexp(scores, axis=1), 0)[:, None]) - wanted[chosen, :-1]
 
         wanted = targets[kept]
-        return train(features[kept], gradient, hidden=24, steps=2500, batch=16, decay=2e-3)
+        return train(features[kept], gradient, hidden=32, steps=4000, batch=16, decay=2e-3)
 
     save("muscle", fit(slice(None)))
     if not folds:
@@ -166,21 +186,21 @@ def refit_muscle(data, folds):
 def refit_dense(data, folds):
     rng = np.random.default_rng(0)
     annotated = list(films(data, "ddsm-tissue"))
-    anatomies = [segment(film.mammogram) for film in annotated]
-    tissues = [np.isin(anatomy.mask, (FAT, DENSE)) for anatomy in anatomies]
-    examples = []
-    for film, anatomy, tissue in zip(annotated, anatomies, tissues, strict=True):
-        truth = warp(film.mask, anatomy.to_stored, tissue.shape, cv2.INTER_NEAREST) == DENSE
-        for copy in range(6):
-            pixels = anatomy.picture.pixels
-            if copy >= 3:
-                evened = as_if_digital(pixels / np.float32(255), pixels > 0, rng)
-                pixels = np.clip(215 * evened / np.quantile(evened[tissue], 0.99), pixels > 0, 255).astype(
-                    np.uint8
-                )
-            planes = dense.features(pixels, tissue)
-            cells = rng.choice(np.flatnonzero(resize(as_field(tissue), planes.shape[1:]) > 0.5), 1500)
-            wanted = resize(as_field(truth), planes.shape[1:]).take(cells)
+    examples, pictures = [], {}
+    for film in [*annotated, *phantoms(14)]:
+        anatomy = segment(film.mammogram)
+        pictures[film.name] = anatomy.picture
+        truth = as_field(warp(film.mask, anatomy.to_stored, anatomy.mask.shape, cv2.INTER_NEAREST) == DENSE)
+        tissue = is_tissue(anatomy.mask)
+        for copy in range(12):
+            pixels, mask = anatomy.picture.pixels, anatomy.mask
+            if copy >= 4:
+                other = restyled(as_field(pixels), mask > 0, rng)
+                other *= BRIGHT_GRAY / np.quantile(other[tissue], BRIGHT_SHARE)
+                pixels = np.uint8(np.clip(other, mask > 0, 255))
+            planes = dense.features(Picture(pixels, mask), use_muscle=copy % 2 == 0)
+            cells = rng.choice(np.flatnonzero(resize(as_field(tissue), planes.shape[1:]) > 0.5), 1000)
+            wanted = resize(truth, planes.shape[1:]).take(cells)
             examples.append((film.patient, planes.reshape(len(planes), -1)[:, cells], wanted))
     patients, features, targets = map(np.array, zip(*examples, strict=True))
 
@@ -189,19 +209,16 @@ def refit_dense(data, folds):
             return (expit(scores) - wanted[chosen]) / scores.shape[1]
 
         wanted = targets[kept]
-        return train(features[kept], gradient, hidden=8, steps=800, batch=16, decay=2e-3)
+        return train(features[kept], gradient, hidden=8, steps=1500, batch=16, decay=2e-3)
 
     save("dense", fit(slice(None)))
     if not folds:
         return
     networks = [fit([fold_of(patient, folds) != fold for patient in patients]) for fold in range(folds)]
-    found = [
-        100
-        * dense.find_dense(anatomy.picture.pixels, tissue, networks[fold_of(film.patient, folds)])[
-            tissue
-        ].mean()
-        for film, anatomy, tissue in zip(annotated, anatomies, tissues, strict=True)
-    ]
+    found = []
+    for film in annotated:
+        picture, network = pictures[film.name], networks[fold_of(film.patient, folds)]
+        found.append(100 * dense.find_dense(picture, network)[is_tissue(picture.mask)].mean())
     true = [percent_density(film.mask) for film in annotated]
     heading(f"percent density, {folds} folds by patient", "films", "Spearman", "mean error, points")
     row(
