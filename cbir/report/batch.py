@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from cbir.results import Result
 
-SURE = 0.6  # probability; below it, a label is wrong about as often as right
+SURE = 0.6  # probability; below it, the other classes together are nearly as likely
 DETAILED = 40  # images shown in full: each adds up to a quarter of a megabyte to the page
 LISTED = 5000  # rows of the summary; a browser labours over more, and --csv has them all
 CONCERNS = ("refused", "unfamiliar", "uncertain", "ok")

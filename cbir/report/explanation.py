@@ -12,6 +12,7 @@ from indexer.anatomy.picture import Kind
 from indexer.gallery import WebImage, basis_image
 from indexer.jobs.current import load_settings
 from indexer.pipeline import Views
+from indexer.settings import Settings
 from storage.reader import Reader
 
 PICTURED = 30  # neighbours; any further ones are listed in a table
@@ -51,9 +52,13 @@ def explain(result: Result) -> Explanation:
         known, now = reader.known(ids), load_settings(store, reader)
         near = portraits(reader, (known[one][0] for one in ids if one in known), now.kind)
         shown = Explanation(settings.kind, evidence.described.views, {p.case.id: p for p in near.values()})
-        if not near or (now.method, now.kind) != (settings.method, settings.kind):
+        if not near or _recipe(now) != _recipe(settings):
             return shown  # nothing to compare with, or descriptors that the result's model cannot encode
         return _with_factors(shown, reader, evidence, list(near))
+
+
+def _recipe(settings: Settings) -> tuple[str, Kind, int]:
+    return settings.method, settings.kind, settings.pipeline
 
 
 def _with_factors(shown: Explanation, reader: Reader, evidence: Evidence, rows: list[int]) -> Explanation:
@@ -62,8 +67,8 @@ def _with_factors(shown: Explanation, reader: Reader, evidence: Evidence, rows: 
     weights = np.vstack([own, weights_of(reader, fit, rows)])
 
     def factor(place: int) -> Factor:
-        exemplars = list(reader.cases(candidates := surveyed.exemplars[place].tolist()))
-        best = sorted(exemplars, key=candidates.index)[:EXEMPLARS]
+        candidates = surveyed.exemplars[place].tolist()
+        best = sorted(reader.cases(candidates), key=candidates.index)[:EXEMPLARS]
         has_image = fit.settings.method == "pixels"
         return Factor(
             place + 1,

@@ -18,7 +18,8 @@ CANDIDATES = 8  # exemplars of a factor: more than are shown, as cases may be re
 
 @dataclass(frozen=True)
 class Survey:
-    fit: str
+    fits: tuple[str, str]
+    """The model that gave the weights, and the one in the index, under which the rows hold."""
     means: Floats
     exemplars: Rows
     """For each factor, the rows that express it most."""
@@ -32,7 +33,7 @@ def survey(reader: Reader, evidence: Evidence) -> Survey:
     """Made once for each fit of an open index."""
     with _surveying:
         known = _surveys.get(evidence.index)
-        if known is None or known.fit != evidence.fit.name:
+        if known is None or known.fits != (evidence.fit.name, reader.state.fit):
             known = _surveys[evidence.index] = _survey(reader, evidence.fit)
         return known
 
@@ -49,4 +50,4 @@ def _survey(reader: Reader, fit: Fit) -> Survey:
     rows = rows[:: -(-len(rows) // SURVEYED)]
     weights = weights_of(reader, fit, rows.tolist())
     strongest = np.argsort(-weights, axis=0, kind="stable")[:CANDIDATES]
-    return Survey(fit.name, weights.mean(axis=0), rows[strongest.T])
+    return Survey((fit.name, reader.state.fit), weights.mean(axis=0), rows[strongest.T])
