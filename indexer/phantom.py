@@ -45,11 +45,13 @@ def phantom(
 
     strands = _strands(film, x - nipple[0] - 0.03, y - nipple[1])
     lobules = 0.6 * _clouds(film, 44) + 0.5 * _clouds(film, 95) + 0.6 * strands
+    islands = _clouds(patient, 13) + 0.9 * _clouds(film, 25)
     gland = (
         0.45 * np.minimum(depth / 0.04, 1)
         - 1.9 * np.hypot(x - 0.62 * nipple[0], 0.8 * (y - nipple[1] + 0.03))
         - 0.25 * np.clip(1 + muscle / 0.08, 0, 1) * (view == "MLO")
-        + 0.045 * (_clouds(patient, 12) + _clouds(film, 24) + lobules)
+        + 0.045 * lobules
+        + 0.06 * islands
     )
     gland -= np.quantile(gland[tissue][::7], 1 - density)
     ligaments = sum(
@@ -58,7 +60,8 @@ def phantom(
     )
 
     glandular = 0.5 + 0.3 * np.tanh(gland / 0.09) + 0.2 * np.tanh(gland / 0.35)
-    texture = 0.04 * ligaments + (0.01 + 0.028 * glandular) * lobules + 0.008 * _clouds(film, 190)
+    texture = 0.035 * ligaments + 0.007 * lobules + glandular**2 * (0.026 * lobules + 0.028 * islands)
+    texture += 0.008 * _clouds(film, 190)
     in_muscle = np.clip(0.5 + muscle / 0.012, 0, 1) * (view == "MLO")
     brightness = 0.43 - 0.1 * x + (0.34 * glandular + texture) * (1 - 0.6 * in_muscle)
     brightness += in_muscle * (0.17 + 0.14 * np.tanh(muscle / 0.09))

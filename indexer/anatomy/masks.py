@@ -20,6 +20,5 @@ def as_labels(mask: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return np.where(mask > 0, np.uint8(FAT), np.uint8(BACKGROUND))
 
 
-def is_tissue(labels: NDArray[np.uint8] | None) -> NDArray[np.bool_]:
-    assert labels is not None, "an ROI has no mask"
+def is_tissue(labels: NDArray[np.uint8]) -> NDArray[np.bool_]:
     return (labels == FAT) | (labels == DENSE)

@@ -19,7 +19,7 @@ ROWS, COLUMNS = 96, 56
 """Cells of the grid, which spans the breast's height from the chest wall; a cell is about 2 mm."""
 WIDTHS = np.arange(3, 44, 1.5)
 """Cells from the chest wall at which a curve leaves the top of the breast."""
-LENGTHS = np.geomspace(14, 110, 16)
+LENGTHS = np.geomspace(9, 110, 18)
 """Cells from the top at which it meets the chest wall."""
 BULGES = -0.1, 0.03, 0.16, 0.32
 """How far its middle lies outside the straight line, as a share of its width."""
@@ -27,6 +27,8 @@ THIRDS, SAMPLES = 3, 6
 """A curve is judged in thirds, for the gland often hides the lowest; and at so many points in each."""
 FAINT_SLOPE = 0.008
 """Share of the breast's brightness, per cell: the slope that counts as half an edge."""
+MIN_LOG_ODDS = -1.0
+"""Under even odds, since the network learnt from many more films without a muscle than doubtful ones with."""
 REACH = 4
 """Cells by which the fitted edge may leave the curve."""
 SAME_EDGE = 3.0
@@ -73,7 +75,7 @@ class Muscle:
 
     def region(self, shape: tuple[int, ...]) -> NDArray[np.bool_]:
         """Which pixels of the breast's bounding box, drawn at `shape`, lie behind the edge."""
-        if self.log_odds <= 0:
+        if self.log_odds <= MIN_LOG_ODDS:
             return np.zeros(shape, bool)
         rows = (np.arange(shape[0]) + 0.5) * ROWS / shape[0] - 0.5
         widths = np.rint(np.interp(rows, np.arange(ROWS), self.edge) * shape[0]).astype(np.int16)
@@ -126,7 +128,7 @@ def features(grid: Grid) -> Field:
 def fan() -> Fan:
     every = np.array(list(product(WIDTHS, LENGTHS, BULGES)))
     steepness = every[:, 0] / every[:, 1]
-    width, length, bulge = every[(steepness > 0.09) & (steepness < 0.95)].T
+    width, length, bulge = every[(steepness > 0.07) & (steepness < 1.2)].T
 
     def edge(y: NDArray[np.float64]) -> NDArray[np.float64]:
         down = y / length

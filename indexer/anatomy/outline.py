@@ -17,11 +17,11 @@ CORE_LEVEL = 0.16
 """Share of the range from air to bright tissue: above haze and tape, below all but the breast's rim."""
 DARK_CORE_LEVEL = 0.03
 """The same for a digital image that is windowed so that its fat is nearly black."""
-CLEAR_AIR = 0.01
-"""Share of that range; surroundings that vary more may be such fat."""
+CLEAR_AIR, FAT_TEXTURE = 0.01, 0.007
+"""Shares of that range: surroundings that vary more, and have more fine detail, may be such fat."""
 FAINT_LEVEL, GRAIN_MARGIN = 0.018, 10
 """The faintest skin clears the air by this share of the range, and by so many times the air's grain."""
-SKIN_LEVEL, FRINGE = 0.07, 0.03
+SKIN_LEVEL, FRINGE = 0.07, 0.028
 """Below this share the skin line is a blur: a fringe of so many breast sizes is left outside."""
 MARKER_LEVEL = 0.6
 """Lead markers are brighter than this share of the range."""
@@ -29,6 +29,10 @@ NECK = 0.07
 """Breast sizes (roots of its area): the radius of a disc too wide to enter tape and skin folds."""
 RING = 0.1, 0.25
 """Breast sizes from the core: where the air is measured, past the rim but under the same haze."""
+MAX_HOLES = 0.1
+"""Share of the sketch; holes that are smaller, all told, are dark fat."""
+RIM_SLACK = 1.8
+"""The rim is nowhere so many times as wide as it mostly is: what reaches further is haze."""
 CUT_DEPTH = 4
 """Pixels of the sketch in which the brightness along a side of the breast is summed."""
 SIDEWAYS = 1.6
@@ -92,9 +96,10 @@ def find_outline(sketch: View) -> Outline:
         return _grown_to_skin(face_right(Outline(sketch, core, floor)), span).cropped()
 
     outline = at(CORE_LEVEL)
-    if outline.haze > CLEAR_AIR and np.mean(sketch.pixels <= floor) > 0.1 and floor == sketch.pixels.min():
-        wider = at(DARK_CORE_LEVEL)
-        if wider.haze == 0 and wider.breast.mean() < 0.9:
+    if outline.haze > CLEAR_AIR and floor == sketch.pixels.min():
+        dim = (solid > floor + DARK_CORE_LEVEL * span) & (solid < floor + CORE_LEVEL * span)
+        textured = dim.any() and quantiles((sketch.pixels - solid)[dim], 0.5)[0] > FAT_TEXTURE * span
+        if textured and (wider := at(DARK_CORE_LEVEL)).haze == 0:
             return wider
     return outline
 
@@ -131,12 +136,14 @@ def _body(bright: Region) -> Region:
 
 
 def _largest(region: Region) -> Region:
-    contours = cv2.findContours(region, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    """With its small holes filled. A large one is the air between a breast and a white frame."""
+    contours = cv2.findContours(region, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
     if not contours:
         raise no_outline("nothing stands out from the background")
     filled = np.zeros_like(region)
     cv2.drawContours(filled, [max(contours, key=cv2.contourArea)], 0, [1], cv2.FILLED)
-    return filled
+    holes = cv2.countNonZero(filled & (1 - region))
+    return filled if holes < MAX_HOLES * region.size else filled & region
 
 
 def _grown_to_skin(core: Outline, span: float) -> Outline:
@@ -155,5 +162,8 @@ def _grown_to_skin(core: Outline, span: float) -> Outline:
 
     faint = pixels > air + FAINT_LEVEL * span + GRAIN_MARGIN * grain
     rim = near & ((pixels > air + SKIN_LEVEL * span) | (depth(faint) > FRINGE * size))
+    skin = distance[cv2.dilate(grown := inside | rim, np.ones((3, 3), np.uint8)) > grown]
+    if skin.size:
+        rim &= distance < RIM_SLACK * quantiles(skin, 0.5)[0] + 1
     lead = markers(pixels > air + MARKER_LEVEL * span, pixels < air + SKIN_LEVEL * span, size**2)
     return Outline(sketch, _body((inside | rim) & (1 - lead)), air, (hazy - air) / span)

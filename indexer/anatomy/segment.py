@@ -133,7 +133,7 @@ def _anatomy(film: View, outline: Outline, labels: NDArray[np.uint8]) -> Anatomy
     if (ink := lettering(pixels, film.pixels, np.linalg.inv(film.to_stored) @ to_stored)) is not None:
         pixels = _scaled(erased(gray, ink), labels, tissue)
     if not (labels == DENSE).any():
-        labels = labels + find_dense(Picture(pixels, labels)) * np.uint8(DENSE - FAT)
+        labels = labels + find_dense(pixels, tissue) * np.uint8(DENSE - FAT)
     percent = 100 * np.count_nonzero(labels == DENSE) / np.count_nonzero(tissue)
     film_size = np.abs(film.to_stored[:2, :2] @ film.pixels.shape[::-1])
     height = film_size[1] if to_stored[1, 1] else film_size[0]

@@ -21,7 +21,7 @@ from indexer.anatomy import dense, muscle
 from indexer.anatomy.masks import is_tissue
 from indexer.anatomy.network import TABLES, Network
 from indexer.anatomy.outline import Outline, exposed_part
-from indexer.anatomy.picture import DENSE, MUSCLE, Picture
+from indexer.anatomy.picture import DENSE, MUSCLE
 from indexer.anatomy.segment import BRIGHT_GRAY, BRIGHT_SHARE, find_breast, segment
 from indexer.anatomy.view import View, as_field, blur, depth, resize, warp
 from indexer.errors import NoOutlineError
@@ -189,16 +189,16 @@ def refit_dense(data, folds):
     examples, pictures = [], {}
     for film in [*annotated, *phantoms(14)]:
         anatomy = segment(film.mammogram)
-        pictures[film.name] = anatomy.picture
+        pictures[film.name] = anatomy.picture.pixels, is_tissue(anatomy.mask)
         truth = as_field(warp(film.mask, anatomy.to_stored, anatomy.mask.shape, cv2.INTER_NEAREST) == DENSE)
         tissue = is_tissue(anatomy.mask)
         for copy in range(12):
             pixels, mask = anatomy.picture.pixels, anatomy.mask
-            if copy >= 4:
+            if copy >= 6:
                 other = restyled(as_field(pixels), mask > 0, rng)
                 other *= BRIGHT_GRAY / np.quantile(other[tissue], BRIGHT_SHARE)
                 pixels = np.uint8(np.clip(other, mask > 0, 255))
-            planes = dense.features(Picture(pixels, mask), use_muscle=copy % 2 == 0)
+            planes = dense.features(pixels, tissue)
             cells = rng.choice(np.flatnonzero(resize(as_field(tissue), planes.shape[1:]) > 0.5), 1000)
             wanted = resize(truth, planes.shape[1:]).take(cells)
             examples.append((film.patient, planes.reshape(len(planes), -1)[:, cells], wanted))
@@ -217,8 +217,8 @@ def refit_dense(data, folds):
     networks = [fit([fold_of(patient, folds) != fold for patient in patients]) for fold in range(folds)]
     found = []
     for film in annotated:
-        picture, network = pictures[film.name], networks[fold_of(film.patient, folds)]
-        found.append(100 * dense.find_dense(picture, network)[is_tissue(picture.mask)].mean())
+        (pixels, tissue), network = pictures[film.name], networks[fold_of(film.patient, folds)]
+        found.append(100 * dense.find_dense(pixels, tissue, network)[tissue].mean())
     true = [percent_density(film.mask) for film in annotated]
     heading(f"percent density, {folds} folds by patient", "films", "Spearman", "mean error, points")
     row(
