@@ -1,5 +1,6 @@
 """The command that starts the viewer and the API."""
 
+import gc
 from typing import Annotated
 
 from typer import Option
@@ -7,6 +8,8 @@ from typer import Option
 import cbir
 from cbir.cli import options as o
 from cbir.cli.terminal import say
+
+USUAL_GC_THRESHOLD = 700  # Python's own; short commands raise it, but a server must not hoard garbage
 
 
 def serve(
@@ -32,4 +35,5 @@ def serve(
         say(f"Viewer: {url}", bold=True)
         say("The API is described at /openapi.json. Press Ctrl-C to stop.", err=True)
 
+    gc.set_threshold(USUAL_GC_THRESHOLD)
     cbir.serve(index, host=host, port=port, token=token, max_upload_mb=max_upload, ready=announce)

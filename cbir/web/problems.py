@@ -28,3 +28,7 @@ def answer_problems(app: FastAPI, folder: Path) -> None:
     async def failed(_: Request, error: CbirError) -> JSONResponse:
         status = 400 if isinstance(error, OptionError) else 404 if isinstance(error, CollectionError) else 503
         return problem(status, str(error).replace(str(folder), folder.name))  # where it lies is not told
+
+    @app.exception_handler(Exception)
+    async def broken(_: Request, __: Exception) -> JSONResponse:
+        return problem(500, "the server failed; its terminal has the details")

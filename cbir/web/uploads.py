@@ -44,6 +44,7 @@ class Uploads:
             yield images
         finally:
             self.held -= size
+            images.clear()  # the parser is a reference cycle, which would keep them until a collection
 
     def _check_size(self, size: int) -> None:
         if size > self.limit_mb * 10**6:
@@ -82,7 +83,8 @@ def _form(boundary: bytes | None, name: str, images: dict[str, bytes]) -> Iterat
         unique = (file.file_name or b"").decode(errors="backslashreplace") or name
         while unique in images:
             unique += f" ({len(images) + 1})"
-        images[unique] = cast(BytesIO, file.file_object).getvalue()
+        with cast(BytesIO, file.file_object) as content:
+            images[unique] = content.getvalue()
 
     parser = FormParser(
         "multipart/form-data",

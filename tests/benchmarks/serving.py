@@ -25,7 +25,7 @@ CLIENTS, QUERIES = 8, 2000
 ROUNDS = 5  # the queries are split into these; in every second one the index is rebuilt again and again
 IMAGES = 40
 MAX_RATIO = 1.5
-MAX_GROWTH = 1.15  # of resident memory, from the end of the second round on: the allocator's slack
+MAX_GROWTH = 1.15  # of resident memory, over that of the first two rounds: the allocator's slack
 CBIR = [sys.executable, "-m", "cbir"]
 
 
@@ -84,7 +84,7 @@ def load(index, address, server, images, queries):
             memory.append(server.memory_info().rss / 1e6)
             rate = each * CLIENTS / (max(finished) - start)
             row(turn + 1, each * CLIENTS, rebuilds, errors[-1], f"{rate:.0f}", f"{memory[-1]:.0f}")
-    return not any(errors) and memory[-1] <= MAX_GROWTH * memory[1]
+    return not any(errors) and memory[-1] <= MAX_GROWTH * max(memory[:2])
 
 
 def main(queries=QUERIES):

@@ -1,7 +1,9 @@
+import gc
 import socket
 import tempfile
 import threading
 import time
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -124,6 +126,19 @@ def test_an_upload_never_reaches_the_disk(client, monkeypatch, tmp_path):
     upload = files(write_dicom(tmp_path / "large.dcm", pixels))
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
     assert len(client.post("/api/query", files=upload).json()["neighbours"]) == 10
+
+
+def test_an_upload_does_not_wait_for_the_garbage_collector(client):
+    gc.disable()
+    tracemalloc.start()
+    try:
+        for _ in range(8):
+            client.post("/api/query", files={"file": bytes(10**6)})
+        mine = [tracemalloc.Filter(True, name) for name in (uploads.__file__, "*python_multipart*")]
+        assert sum(trace.size for trace in tracemalloc.take_snapshot().filter_traces(mine).traces) < 3 * 10**6
+    finally:
+        tracemalloc.stop()
+        gc.enable()
 
 
 def test_few_images_are_decoded_at_once(client, index, monkeypatch):
