@@ -29,9 +29,9 @@ FAINT_SLOPE = 0.008
 """Share of the breast's brightness, per cell: the slope that counts as half an edge."""
 MIN_LOG_ODDS = -1.0
 """Under even odds, since the network learnt from many more films without a muscle than doubtful ones with."""
-REACH = 4
+REACH = 2.5
 """Cells by which the fitted edge may leave the curve."""
-SAME_EDGE = 3.0
+SAME_EDGE = 6.0
 """Cells, on average: curves so near the likeliest describe the same edge, and are averaged with it."""
 
 
@@ -118,10 +118,14 @@ def features(grid: Grid) -> Field:
         _behind(falling),
         _ahead(falling, 13),
         _behind(as_field(grid.breast)),
+        smooth - blur(smooth, 3),
+        blur(np.abs(dy) / strength, 2),
     ]
     beside = np.stack(sides).reshape(len(sides), -1).take(curves.cells[1::3], axis=1).sum(axis=1)
-    widths = grid.breast.reshape(8, -1).mean(axis=1)[[0, 2, 5, 7], None].repeat(len(curves.edges), axis=1)
-    return np.vstack([*along, *beside, curves.shapes, widths], dtype=np.float32)
+    widths = grid.breast.reshape(8, -1).mean(axis=1)[[0, 2, 5, 7]]
+    clearest = along[2].sum(axis=0).max()
+    whole = np.append(widths, clearest)[:, None].repeat(len(curves.edges), axis=1)
+    return np.vstack([*along, *beside, curves.shapes, whole], dtype=np.float32)
 
 
 @cache

@@ -10,6 +10,7 @@ import argparse
 import json
 import zlib
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -23,16 +24,16 @@ from indexer.anatomy.network import TABLES, Network
 from indexer.anatomy.outline import Outline, exposed_part
 from indexer.anatomy.picture import DENSE, MUSCLE
 from indexer.anatomy.segment import BRIGHT_GRAY, BRIGHT_SHARE, find_breast, segment
-from indexer.anatomy.view import View, as_field, blur, depth, resize, warp
+from indexer.anatomy.view import View, affine, as_field, blur, depth, resize, warp
 from indexer.errors import NoOutlineError
 from indexer.phantom import phantom
 from indexer.reading.mammogram import Mammogram
 from tests.benchmarks.common import data_folder, heading, row
 from tests.benchmarks.films import Film, dice, films, percent_density
 
-SHARPNESS = 0.025
+SHARPNESS = 0.03
 """A curve whose Dice is lower by this is e times less wanted."""
-COPIES = {"MIAS": 3, "ddsm-tissue": 8}
+COPIES = {"MIAS": 6, "ddsm-tissue": 8}
 """Restyled copies of each film: more of those that are few."""
 
 
@@ -100,6 +101,17 @@ def restyled(pixels, breast, rng):
     return as_field(np.maximum(sharpened, 0.02) ** rng.uniform(1, 1.5) * breast)
 
 
+def repositioned(lesson, rng):
+    """The same breast a little wider or narrower, with a little less of the chest wall and the armpit."""
+    rows, columns = lesson.truth.shape
+    across, left, top = rng.uniform(0.85, 1.18), rng.uniform(0, 3), rng.uniform(0, 10)
+    shape = int(rows - top), int((columns - left) / across)
+    moved = partial(warp, to_source=affine(across, x=left, y=top), shape=shape)
+    sketch = replace(lesson.outline.sketch, pixels=moved(lesson.outline.sketch.pixels))
+    outline = replace(lesson.outline, sketch=sketch, breast=moved(lesson.outline.breast))
+    return replace(lesson, outline=outline, truth=moved(np.uint8(lesson.truth)) > 0)
+
+
 def phantoms(count):
     for seed, density in enumerate(np.linspace(0.02, 0.9, count)):
         made = phantom(density, seed, view="CC" if seed % 2 else "MLO")
@@ -148,13 +160,13 @@ def refit_muscle(data, folds):
     course = list(lessons(data))
     examples = []
     for lesson in course:
-        grid = muscle.Grid.of(lesson.outline)
-        wanted = as_field(wanted_curves(lesson, grid))
-        for _ in range(COPIES.get(lesson.group, 1)):
-            seen = grid
-            if rng.random() < 0.5:
-                pixels = restyled(grid.pixels, grid.breast, rng)
-                seen = replace(grid, pixels=pixels / np.quantile(pixels[grid.breast], 0.85))
+        for copy in range(COPIES.get(lesson.group, 1)):
+            posed = repositioned(lesson, rng) if copy else lesson
+            seen = muscle.Grid.of(posed.outline)
+            wanted = as_field(wanted_curves(posed, seen))
+            if rng.random() < 0.35:
+                pixels = restyled(seen.pixels, seen.breast, rng)
+                seen = replace(seen, pixels=pixels / np.quantile(pixels[seen.breast], 0.85))
             if lesson.group == "DDSM CC" and rng.random() < 0.5:
                 seen = muscle.Grid(seen.pixels[::-1].copy(), seen.breast[::-1].copy())
             examples.append((lesson.patient, muscle.features(seen).astype(np.float16), wanted))
@@ -165,7 +177,7 @@ def refit_muscle(data, folds):
             return np.exp(scores - np.logaddexp(logsumexp(scores, axis=1), 0)[:, None]) - wanted[chosen, :-1]
 
         wanted = targets[kept]
-        return train(features[kept], gradient, hidden=32, steps=4000, batch=16, decay=2e-3)
+        return train(features[kept], gradient, hidden=32, steps=3500, batch=16, decay=5e-3)
 
     save("muscle", fit(slice(None)))
     if not folds:
@@ -199,7 +211,7 @@ def refit_dense(data, folds):
                 other *= BRIGHT_GRAY / np.quantile(other[tissue], BRIGHT_SHARE)
                 pixels = np.uint8(np.clip(other, mask > 0, 255))
             planes = dense.features(pixels, tissue)
-            cells = rng.choice(np.flatnonzero(resize(as_field(tissue), planes.shape[1:]) > 0.5), 1000)
+            cells = rng.choice(np.flatnonzero(resize(as_field(tissue), planes.shape[1:]) > 0.5), 300)
             wanted = resize(truth, planes.shape[1:]).take(cells)
             examples.append((film.patient, planes.reshape(len(planes), -1)[:, cells], wanted))
     patients, features, targets = map(np.array, zip(*examples, strict=True))
@@ -209,18 +221,17 @@ def refit_dense(data, folds):
             return (expit(scores) - wanted[chosen]) / scores.shape[1]
 
         wanted = targets[kept]
-        return train(features[kept], gradient, hidden=8, steps=1500, batch=16, decay=2e-3)
+        return train(features[kept], gradient, hidden=6, steps=600, batch=24, decay=3e-3)
 
     save("dense", fit(slice(None)))
     if not folds:
         return
-    networks = [fit([fold_of(patient, folds) != fold for patient in patients]) for fold in range(folds)]
     found = []
     for film in annotated:
-        (pixels, tissue), network = pictures[film.name], networks[fold_of(film.patient, folds)]
-        found.append(100 * dense.find_dense(pixels, tissue, network)[tissue].mean())
+        pixels, tissue = pictures[film.name]
+        found.append(100 * dense.find_dense(pixels, tissue, fit(patients != film.patient))[tissue].mean())
     true = [percent_density(film.mask) for film in annotated]
-    heading(f"percent density, {folds} folds by patient", "films", "Spearman", "mean error, points")
+    heading("percent density, one patient left out", "films", "Spearman", "mean error, points")
     row(
         "ddsm-tissue",
         len(true),
