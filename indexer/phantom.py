@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indexer.anatomy.picture import DENSE, FAT, MUSCLE
-
-Field = NDArray[np.float32]
+from indexer.anatomy.view import Field, as_field
 
 ROWS, COLUMNS = 1024, 768
 SHRINK = 2
@@ -35,7 +34,7 @@ def phantom(
     patient = np.random.default_rng(seed)
     film = np.random.default_rng([seed, view == "CC", laterality == "R"])
     # Coordinates are in film heights, from the top of the chest wall.
-    y, x = (axis.astype(np.float32) / GRID[0] for axis in np.ogrid[: GRID[0], : GRID[1]])
+    y, x = (as_field(axis / GRID[0]) for axis in np.ogrid[: GRID[0], : GRID[1]])
 
     breast, nipple = _breast(x, y, view, patient.uniform(-1, 1, 3) + film.uniform(-0.1, 0.1, 3))
     depth = cv2.distanceTransform(breast.astype(np.uint8), cv2.DIST_L2, 5).astype(np.float32) / GRID[0]
@@ -104,7 +103,7 @@ def _muscle(x: Field, y: Field, build: NDArray[np.float64]) -> Field:
 def _clouds(rng: np.random.Generator, cells: int) -> Field:
     """Smooth noise of about unit spread, with `cells` blobs to the film's height."""
     noise = rng.standard_normal((cells, cells * COLUMNS // ROWS), np.float32)
-    return np.asarray(cv2.resize(noise, GRID[::-1], interpolation=cv2.INTER_CUBIC), np.float32)
+    return as_field(cv2.resize(noise, GRID[::-1], interpolation=cv2.INTER_CUBIC))
 
 
 def _strands(rng: np.random.Generator, x: Field, y: Field) -> Field:
@@ -112,12 +111,12 @@ def _strands(rng: np.random.Generator, x: Field, y: Field) -> Field:
     angle = np.arctan2(y, -x) + 0.03 * _clouds(rng, 22) + 0.008 * _clouds(rng, 70)
     noise = rng.standard_normal((256, 32), np.float32)
     along, across = 24 * np.hypot(x, y), 128 + 36 * angle
-    return np.asarray(cv2.remap(noise, along, across, cv2.INTER_LINEAR), np.float32)
+    return as_field(cv2.remap(noise, along, across, cv2.INTER_LINEAR))
 
 
 def _expose(brightness: Field, rng: np.random.Generator) -> NDArray[np.uint8]:
     """The film at full size, with base fog and grain."""
-    gray = np.asarray(255 * brightness + 3, np.float32)
+    gray = as_field(255 * brightness + 3)
     smooth = cv2.resize(cv2.GaussianBlur(gray, (0, 0), 0.7), (COLUMNS, ROWS))
     grain = rng.integers(-2, 3, (ROWS, COLUMNS), np.int8)
     return np.clip(smooth + grain * (0.3 + smooth / 200), 0, 255).astype(np.uint8)

@@ -1,4 +1,4 @@
-"""What is on a film but is not the patient: margins, bars, markers and text."""
+"""What is on a film but is not the patient: margins, bars, markers, seams and text."""
 
 import cv2
 import numpy as np
@@ -10,10 +10,14 @@ BAR_LEVEL, BAR_LENGTH = 0.93, 0.8
 """Shares of white and of the image's side: tissue is never so white for so long."""
 STRIP_LEVEL, STRIP_REACH = 0.4, 0.075
 """Shares of white and of the height: a row so pale from side to side, so near an end, lies off the film."""
+AIR_LEVEL = 0.15
+"""Share of white under which a pixel beside a bar is air."""
 PADDING_SHARE = 0.8
 """A row or column with so much pure black is padding."""
 MARKER_AREA, MARKER_FILL, MARKER_AIR = 0.08, 0.75, 0.3
 """A marker is under this share of the breast, fills so much of a rectangle, and has so much air around it."""
+SEAM_WIDTH, SEAM_STEP = 7, 0.015
+"""Picture pixels from the chest wall, and the change from one column to the next that tissue never shows."""
 STROKE, INK_CONTRAST, INK_PIXELS = 9, 25, 20
 """Picture pixels, gray values and a count: letters are thinner, stand out more, and are more than a speck."""
 
@@ -27,6 +31,11 @@ def without_bars(pixels: Field) -> Field:
     cleared = pixels.copy()
     cleared[_widened((bright.mean(axis=1) > BAR_LENGTH) | (pale & ends))] = black
     cleared[:, _widened(bright.mean(axis=0) > BAR_LENGTH)] = black
+    # The breast may interrupt a bar along the top or the bottom. Elsewhere, air lies just inside the bar.
+    for end, white_end in (cleared, bright), (cleared[::-1], bright[::-1]):
+        strip = end[: max(int(STRIP_REACH * len(end)), 2)]
+        air = strip < black + AIR_LEVEL * (white - black)
+        strip[white_end[0] & air.any(axis=0) & ~np.logical_or.accumulate(air, axis=0)] = black
     return cleared
 
 
@@ -56,6 +65,16 @@ def markers(bright: NDArray[np.bool_], air: NDArray[np.bool_], breast_area: floa
             cv2.drawContours(found, [hull], 0, [1], cv2.FILLED)
             cv2.drawContours(found, [hull], 0, [1], 3)
     return found
+
+
+def without_seam(gray: Field) -> Field:
+    """Mirror tissue over the dark or bright line that the film's edge leaves along the chest wall."""
+    columns = gray[:, : SEAM_WIDTH + 1].mean(axis=0)
+    steps = np.flatnonzero(np.abs(np.diff(columns)) > SEAM_STEP * abs(columns[-1]))
+    if not steps.size or gray.shape[1] < 2 * SEAM_WIDTH:
+        return gray
+    seam = steps[-1] + 1
+    return np.hstack([gray[:, seam : 2 * seam][:, ::-1], gray[:, seam:]])
 
 
 def lettering(picture: NDArray[np.uint8], film: Field, to_film: Affine) -> NDArray[np.bool_] | None:

@@ -110,7 +110,7 @@ def features(grid: Grid) -> Field:
     along = [np.minimum(slope, 0.06).sum(axis=0), agreement.sum(axis=0), (clear * clear).sum(axis=0)]
 
     rising, falling = np.maximum(dx / strength, 0), np.square(np.minimum(dx / strength, 0))
-    sides = [
+    sides: list[Field] = [
         smooth,
         inner,
         _behind(smooth) - _ahead(smooth, 5),
@@ -134,7 +134,7 @@ def fan() -> Fan:
     steepness = every[:, 0] / every[:, 1]
     width, length, bulge = every[(steepness > 0.07) & (steepness < 1.2)].T
 
-    def edge(y: NDArray[np.float64]) -> NDArray[np.float64]:
+    def edge(y: Field) -> Field:
         down = y / length
         return width * (1 - down) * (1 + 4 * bulge * np.minimum(down, 1))
 

@@ -132,7 +132,8 @@ def _body(bright: Region) -> Region:
     blob = _largest(bright)
     radius = NECK * cv2.countNonZero(blob) ** 0.5
     centres = _largest((depth(blob) > radius).view(np.uint8))
-    return _largest(blob & (depth(1 - centres) < 1.5 * radius))
+    body = blob & (depth(1 - centres) < 1.5 * radius)
+    return _largest(np.asarray(cv2.morphologyEx(body, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)), np.uint8))
 
 
 def _largest(region: Region) -> Region:

@@ -8,7 +8,7 @@ from indexer.anatomy.view import blur, quantiles
 
 MIN_AREA = 1200
 """Pixels of the sketch, a twentieth of it: smaller bodies are markers or specks."""
-MAX_HAZE = 0.18
+MAX_HAZE = 0.35
 """Air varies by less than this share of the range from air to bright tissue."""
 PALE_AIR, PALE_HAZE = 0.4, 0.015
 """Air with more of the breast's gray value must be as even as this, or it is fat around a patch of gland."""

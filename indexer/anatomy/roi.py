@@ -20,7 +20,7 @@ SHRINK = 4
 COVER_WEIGHT = 3.0
 """Depth of the largest inscribed circle that the ROI's centre gives up, to lie wholly in tissue."""
 SOFTNESS = 0.02
-"""Places that score within about this of the best are averaged, so that a near tie cannot make the ROI jump."""
+"""Places that score within about this of the best are averaged, or a near tie would make the ROI jump."""
 
 
 @dataclass(frozen=True)

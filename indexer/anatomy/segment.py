@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer.anatomy.artefacts import erased, lettering
+from indexer.anatomy.artefacts import erased, lettering, without_seam
 from indexer.anatomy.dense import find_dense
 from indexer.anatomy.masks import as_labels, is_tissue
 from indexer.anatomy.muscle import Muscle, find_muscle
@@ -21,8 +21,12 @@ TISSUE_AREA = 100_000
 """Pixels of fat and dense tissue in a picture: about 0.4 mm a pixel, whatever the film's resolution."""
 BRIGHT_SHARE, BRIGHT_GRAY = 0.99, 215
 """So much of the tissue is darker than this gray value, which leaves room above for the brightest of it."""
+FLAT_WHITE = 0.005
+"""Share of the image's range within which gray values count as one."""
 MIN_MASK_SHARE = 0.01
 """A mask with less tissue, as a share of the film, is a mistake or marks a lesion."""
+MIN_TISSUE = 100
+"""Pixels of the sketch that are counted at least, which bounds the picture's size."""
 UPENDED_LOG_ODDS = 4.0
 """A muscle must be so much likelier at the foot of the film than at its head, to turn the film over."""
 
@@ -79,9 +83,9 @@ def _breast_on(sketch: View) -> Outline:
 
 
 def _has_white_air(sketch: View) -> bool:
-    """Whether a tenth of the image is of one gray value, brighter than the rest: air on a negative."""
+    """Whether a twentieth of the image is of one gray value, brighter than the rest: air on a negative."""
     dark, *bright = quantiles(sketch.pixels[::2, ::2], 0.05, 0.75, 0.8, 0.85, 0.9, 0.95)
-    return bool(np.diff(bright).min() < 0.005 * (bright[0] - dark))
+    return bool(np.diff(bright).min() < FLAT_WHITE * (bright[0] - dark))
 
 
 def _found_labels(outline: Outline) -> tuple[Outline, NDArray[np.uint8]]:
@@ -122,13 +126,13 @@ def _given_labels(
 
 
 def _picture_shape(tissue: NDArray[np.generic]) -> tuple[int, int]:
-    return scaled_shape(tissue.shape, (TISSUE_AREA / max(np.count_nonzero(tissue), 100)) ** 0.5)
+    return scaled_shape(tissue.shape, (TISSUE_AREA / max(int(np.count_nonzero(tissue)), MIN_TISSUE)) ** 0.5)
 
 
 def _anatomy(film: View, outline: Outline, labels: NDArray[np.uint8]) -> Anatomy:
     to_stored = outline.sketch.to_stored @ stretch(labels.shape, outline.breast.shape)
     tissue = is_tissue(labels)
-    gray = film.sampled(to_stored, labels.shape) - outline.background
+    gray = without_seam(film.sampled(to_stored, labels.shape) - outline.background)
     pixels = _scaled(gray, labels, tissue)
     if (ink := lettering(pixels, film.pixels, np.linalg.inv(film.to_stored) @ to_stored)) is not None:
         pixels = _scaled(erased(gray, ink), labels, tissue)

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from indexer.reading.mammogram import Mammogram
 
-Field = NDArray[np.float32]
+Field = NDArray[np.floating[Any]]
+"""Gray values, in single precision."""
 Region = NDArray[np.uint8]
 """One inside and zero outside."""
-Affine = NDArray[np.float64]
+Affine = NDArray[np.floating[Any]]
 """A 3×3 map of (x, y, 1), with whole numbers at the corners of pixels."""
 
 

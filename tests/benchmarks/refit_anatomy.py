@@ -1,9 +1,10 @@
 """Refit the muscle and dense-tissue networks in `indexer/anatomy/tables`, and cross-validate them by patient.
 
-CBIR_DATA=... python -m tests.benchmarks.refit_anatomy [--only muscle|dense] [--folds 5]
+    CBIR_DATA=... python -m tests.benchmarks.refit_anatomy [--only muscle|dense] [--folds 5]
 
 The muscle is learnt from the masks of MIAS and ddsm-tissue, and from DDSM's CC views as films without one.
-Dense tissue is learnt from the masks of ddsm-tissue, and from a few phantoms for the extremes. No density class is read.
+Dense tissue is learnt from the masks of ddsm-tissue, and from a few phantoms for the extremes.
+No density class is read.
 """
 
 import argparse
@@ -33,7 +34,7 @@ from tests.benchmarks.films import Film, dice, films, percent_density
 
 SHARPNESS = 0.03
 """A curve whose Dice is lower by this is e times less wanted."""
-COPIES = {"MIAS": 6, "ddsm-tissue": 8}
+COPIES = {"MIAS": 6, "ddsm-tissue": 6}
 """Restyled copies of each film: more of those that are few."""
 
 
@@ -98,7 +99,8 @@ def restyled(pixels, breast, rng):
     evened = pixels + rng.uniform(0.75, 1) * (max(steps) - thickness) - rng.uniform(0, 0.8) * max(steps)
     around = blur(evened * breast, size / 15) / (blur(breast, size / 15) + 1e-6)
     sharpened = evened + rng.uniform(0, 1.5) * (evened - around)
-    return as_field(np.maximum(sharpened, 0.02) ** rng.uniform(1, 1.5) * breast)
+    skin = rng.uniform(0, 0.6) * max(steps) * np.exp(-((layers / rng.uniform(1, 3)) ** 2))
+    return as_field(np.maximum(sharpened + skin, 0.02) ** rng.uniform(1, 1.5) * breast)
 
 
 def repositioned(lesson, rng):

@@ -14,13 +14,11 @@ from tests.resavings import EDITS
 
 
 def assert_alike(found, wanted):
-    assert found.mask.shape == pytest.approx(wanted.mask.shape, rel=0.025)
-    pixels, mask = (
-        cv2.resize(plane, wanted.mask.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-        for plane in (found.picture.pixels, found.mask)
-    )
-    assert dice(is_tissue(mask), is_tissue(wanted.mask)) > 0.975
-    assert cv2.absdiff(pixels, wanted.picture.pixels).mean() < 4
+    """But for the tip of the fold under the breast, which the film's edge may or may not hold in place."""
+    assert found.mask.shape == pytest.approx(wanted.mask.shape, rel=0.04)
+    shared = tuple(map(slice, np.minimum(found.mask.shape, wanted.mask.shape)))
+    assert dice(is_tissue(found.mask[shared]), is_tissue(wanted.mask[shared])) > 0.975
+    assert cv2.absdiff(found.picture.pixels[shared], wanted.picture.pixels[shared]).mean() < 4
     assert found.percent_density == pytest.approx(wanted.percent_density, abs=3)
 
 
