@@ -19,6 +19,8 @@ DARK_CORE_LEVEL = 0.03
 """The same for a digital image that is windowed so that its fat is nearly black."""
 CLEAR_AIR, FAT_TEXTURE = 0.01, 0.007
 """Shares of that range: surroundings that vary more, and have more fine detail, may be such fat."""
+MIN_AIR = 0.05
+"""Share of the sketch; no breast fills its bounding box more closely."""
 FAINT_LEVEL, GRAIN_MARGIN = 0.018, 10
 """The faintest skin clears the air by this share of the range, and by so many times the air's grain."""
 SKIN_LEVEL, FRINGE = 0.07, 0.028
@@ -49,6 +51,11 @@ class Outline:
     """The gray value of air."""
     haze: float = 0.0
     """How uneven the air is, as a share of the range from air to bright tissue."""
+
+    @property
+    def tissue(self) -> Field:
+        """Brightness above that of air; zero outside the breast."""
+        return (self.sketch.pixels - self.background) * self.breast
 
     def mirrored(self) -> "Outline":
         return replace(self, sketch=self.sketch.mirrored(), breast=self.breast[:, ::-1].copy())
@@ -88,35 +95,43 @@ def find_outline(sketch: View) -> Outline:
     sketch = replace(sketch, pixels=without_bars(sketch.pixels))
     # An opening wipes out text, lines and wires, and leaves the breast's slopes as they are.
     solid = as_field(cv2.morphologyEx(sketch.pixels, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8)))
+    black, (bright,) = float(sketch.pixels.min()), quantiles(solid[::2, ::2], 0.98)
+
+    def is_fat(darkest: float, brightest: float) -> bool:
+        """Whether what has these gray values has the texture of tissue."""
+        detail = (sketch.pixels - solid)[(solid >= darkest) & (solid <= brightest)]
+        return detail.size > 0 and quantiles(detail, 0.5)[0] > FAT_TEXTURE * (bright - black)
+
+    # A digital image that is cropped to the skin has more fat than air, but its air is pure black.
     floor = _commonest_dark(solid)
-    span = quantiles(solid[::2, ::2], 0.98)[0] - floor
+    if floor > black and np.mean(sketch.pixels == black) > MIN_AIR and is_fat(0.9 * floor, 1.1 * floor):
+        floor = black
+    span = bright - floor
 
     def at(level: float) -> Outline:
         core = _body((solid > floor + level * span).view(np.uint8))
         return _grown_to_skin(face_right(Outline(sketch, core, floor)), span).cropped()
 
     outline = at(CORE_LEVEL)
-    if outline.haze > CLEAR_AIR and floor == sketch.pixels.min():
-        dim = (solid > floor + DARK_CORE_LEVEL * span) & (solid < floor + CORE_LEVEL * span)
-        textured = dim.any() and quantiles((sketch.pixels - solid)[dim], 0.5)[0] > FAT_TEXTURE * span
-        if textured and (wider := at(DARK_CORE_LEVEL)).haze == 0:
-            return wider
+    dim = floor + DARK_CORE_LEVEL * span, floor + CORE_LEVEL * span
+    if floor == black and outline.haze > CLEAR_AIR and is_fat(*dim):
+        wider = at(DARK_CORE_LEVEL)
+        return wider if wider.haze == 0 else outline
     return outline
 
 
 def face_right(outline: Outline) -> Outline:
     """Turn the chest wall to the left: it is the side on which bright tissue is cut off straight."""
-    close = outline.cropped()
-    tissue = (close.sketch.pixels - close.background) * close.breast
-    left, right, top, bottom = (_cut(side) for side in (tissue.T, tissue.T[::-1], tissue, tissue[::-1]))
+    tissue = outline.cropped().tissue
+    left, right, top, bottom = cuts(tissue)
     if tissue.shape[1] > tissue.shape[0] and max(top, bottom) > SIDEWAYS * max(left, right):
         outline, left, right = outline.transposed(), top, bottom
     return outline.mirrored() if right > left else outline
 
 
-def _cut(tissue: Field) -> float:
-    """The brightness along the first rows."""
-    return float(tissue[:CUT_DEPTH].sum())
+def cuts(tissue: Field) -> list[float]:
+    """The brightness along the left, right, top and bottom: great where the film's edge cuts tissue."""
+    return [float(side[:CUT_DEPTH].sum()) for side in (tissue.T, tissue.T[::-1], tissue, tissue[::-1])]
 
 
 def _commonest_dark(pixels: Field) -> float:
@@ -147,9 +162,16 @@ def _largest(region: Region) -> Region:
     return filled if holes < MAX_HOLES * region.size else filled & region
 
 
+def _chest_wall(core: Region) -> int:
+    """The first column that is well filled: a stub of a bar or of tape may reach behind it."""
+    first = cv2.boundingRect(core)[0]
+    heights = core[:, first : first + CUT_DEPTH].sum(axis=0)
+    return first + int(np.argmax(heights > heights.max() / 2))
+
+
 def _grown_to_skin(core: Outline, span: float) -> Outline:
     """Add the dim rim, by a threshold just above the air that lies around the core."""
-    wall = cv2.boundingRect(core.breast)[0]
+    wall = _chest_wall(core.breast)
     height, width = core.breast.shape
     sketch, inside = core.sketch.cropped(wall, 0, width - wall, height), core.breast[:, wall:]
     pixels, size = sketch.pixels, cv2.countNonZero(inside) ** 0.5

@@ -3,17 +3,19 @@
 import cv2
 import numpy as np
 
-from indexer.anatomy.outline import CUT_DEPTH, Outline
+from indexer.anatomy.outline import Outline, cuts
 from indexer.anatomy.view import blur, quantiles
 
 MIN_AREA = 1200
 """Pixels of the sketch, a twentieth of it: smaller bodies are markers or specks."""
+TYPICAL_AREA = 3500
+"""Pixels of the sketch, a seventh of it, which even a small breast covers."""
 MAX_HAZE = 0.35
 """Air varies by less than this share of the range from air to bright tissue."""
 PALE_AIR, PALE_HAZE = 0.4, 0.015
 """Air with more of the breast's gray value must be as even as this, or it is fat around a patch of gland."""
-MAX_ASPECT = 1.15
-"""Chest wall to nipple, over the height."""
+MAX_ASPECT, DIM_WALL_ASPECT = 1.15, 0.9
+"""Chest wall to nipple, over the height; and the same where the chest wall is not the brightest side."""
 MIN_WALL = 0.45
 """Share of the height that lies along the chest wall; it is least where the muscle was painted out."""
 MIN_SOLIDITY, MAX_FILL = 0.76, 0.95
@@ -36,8 +38,7 @@ def objection(outline: Outline) -> str | None:
     if area < MIN_AREA:
         return "nothing large stands out from the background"
 
-    tissue = (outline.sketch.pixels - outline.background) * inside
-    values = tissue[inside][::3]
+    values = outline.sketch.pixels[inside][::3] - outline.background
     (bright,) = quantiles(values, 0.9)
     pale = outline.background > PALE_AIR * (outline.background + bright)
     if bright <= 0 or outline.haze > (PALE_HAZE if pale else MAX_HAZE):
@@ -46,7 +47,9 @@ def objection(outline: Outline) -> str | None:
     hull = cv2.contourArea(cv2.convexHull(_contour(outline)))
     wall = inside[:, :3].any(axis=1).mean()
     rounded = MIN_SOLIDITY * hull < area < MAX_FILL * inside.size
-    if not rounded or width > MAX_ASPECT * height or wall < MIN_WALL:
+    along_wall, _, top, bottom = cuts(outline.tissue)
+    longest = MAX_ASPECT if along_wall > max(top, bottom) else DIM_WALL_ASPECT
+    if not rounded or width > longest * height or wall < MIN_WALL:
         return "the bright part has not the shape of a breast against a chest wall"
 
     fine = np.abs(outline.sketch.pixels - blur(outline.sketch.pixels, 1.5))[inside].mean()
@@ -54,12 +57,19 @@ def objection(outline: Outline) -> str | None:
     if not DETAIL[0] < detail < DETAIL[1] or quantiles(values, 0.1)[0] == bright:
         return "the bright part has not the texture of tissue"
 
-    cut = min(tissue[:CUT_DEPTH].sum(), tissue[-CUT_DEPTH:].sum()) / max(tissue[:, :CUT_DEPTH].sum(), 1e-6)
+    cut = min(top, bottom) / max(along_wall, 1e-6)
     rim = np.mean(values < bright / 2) * area / height**2
     open_ends = (inside[1].sum() + inside[-2].sum()) / height
     if open_ends > MAX_OPEN_ENDS or cut > MAX_CUT or (cut > SOME_CUT and detail < MAGNIFIED * rim):
         return "tissue runs off the top and the bottom, as in a close-up"
     return None
+
+
+def is_typical(outline: Outline) -> bool:
+    """A stricter test for a supposed negative. A breast bulges; the air beside a close-up has a waist."""
+    widths = outline.breast.sum(axis=1)
+    ends = len(widths) // 10 + 1
+    return bool(widths.sum() > TYPICAL_AREA and widths.max() > max(widths[:ends].max(), widths[-ends:].max()))
 
 
 def _contour(outline: Outline) -> cv2.typing.MatLike:

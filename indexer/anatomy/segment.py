@@ -10,9 +10,17 @@ from indexer.anatomy.artefacts import erased, lettering, without_seam
 from indexer.anatomy.dense import find_dense
 from indexer.anatomy.masks import as_labels, is_tissue
 from indexer.anatomy.muscle import Muscle, find_muscle
-from indexer.anatomy.outline import Outline, exposed_part, face_right, find_outline, no_outline, sketch_of
+from indexer.anatomy.outline import (
+    Outline,
+    cuts,
+    exposed_part,
+    face_right,
+    find_outline,
+    no_outline,
+    sketch_of,
+)
 from indexer.anatomy.picture import BACKGROUND, DENSE, FAT, MUSCLE, Picture
-from indexer.anatomy.plausible import objection
+from indexer.anatomy.plausible import is_typical, objection
 from indexer.anatomy.view import Affine, Field, View, blur, quantiles, scaled_shape, stretch, warp
 from indexer.errors import ImageError, NoOutlineError
 from indexer.reading.mammogram import Mammogram
@@ -21,13 +29,13 @@ TISSUE_AREA = 100_000
 """Pixels of fat and dense tissue in a picture: about 0.4 mm a pixel, whatever the film's resolution."""
 BRIGHT_SHARE, BRIGHT_GRAY = 0.99, 215
 """So much of the tissue is darker than this gray value, which leaves room above for the brightest of it."""
-FLAT_WHITE = 0.005
+FLAT_WHITE = 0.012
 """Share of the image's range within which gray values count as one."""
 MIN_MASK_SHARE = 0.01
 """A mask with less tissue, as a share of the film, is a mistake or marks a lesion."""
 MIN_TISSUE = 100
 """Pixels of the sketch that are counted at least, which bounds the picture's size."""
-UPENDED_LOG_ODDS = 4.0
+UPENDED_LOG_ODDS = 2.5
 """A muscle must be so much likelier at the foot of the film than at its head, to turn the film over."""
 
 
@@ -67,12 +75,15 @@ def segment(mammogram: Mammogram, mask: NDArray[np.uint8] | None = None) -> Anat
 def find_breast(film: View) -> tuple[View, Outline]:
     """The film as a positive, and the outline of its breast."""
     sketch = sketch_of(film)
+    negative = _negative_outline(sketch) if _has_white_air(sketch) else None
     try:
-        return film, _breast_on(sketch)
+        positive = _breast_on(sketch)
     except NoOutlineError:
-        if not _has_white_air(sketch):
+        if negative is None:
             raise
-    return film.inverted(), _breast_on(sketch.inverted())
+        return film.inverted(), negative
+    # Saturated gland is as evenly white as a negative's air. The right reading has the clearer air.
+    return (film.inverted(), negative) if negative and negative.haze < positive.haze else (film, positive)
 
 
 def _breast_on(sketch: View) -> Outline:
@@ -80,6 +91,14 @@ def _breast_on(sketch: View) -> Outline:
     if reason := objection(outline):
         raise no_outline(reason)
     return outline
+
+
+def _negative_outline(sketch: View) -> Outline | None:
+    try:
+        outline = _breast_on(sketch.inverted())
+    except NoOutlineError:
+        return None
+    return outline if is_typical(outline) else None
 
 
 def _has_white_air(sketch: View) -> bool:
@@ -97,9 +116,10 @@ def _found_labels(outline: Outline) -> tuple[Outline, NDArray[np.uint8]]:
 
 
 def _upright(outline: Outline) -> tuple[Outline, Muscle]:
-    """Turn the breast over if its muscle, and the wide cut that goes with it, lie at the foot."""
+    """Turn the breast over if its muscle, and the bright cut that goes with it, lie at the foot."""
     muscle = find_muscle(outline)
-    if muscle.log_odds < UPENDED_LOG_ODDS and outline.breast[-4:].sum() > outline.breast[:4].sum():
+    _, _, head, foot = cuts(outline.tissue)
+    if foot > head / 2:
         upended = outline.upended()
         other = find_muscle(upended)
         if other.log_odds > max(muscle.log_odds, 0) + UPENDED_LOG_ODDS:

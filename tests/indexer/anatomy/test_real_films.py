@@ -1,9 +1,14 @@
 """A sample of the real films; `tests.benchmarks.anatomy` measures them all."""
 
+from dataclasses import replace
+
+import cv2
 import numpy as np
 import pytest
 
+from indexer.anatomy.overlay import stored_mask
 from indexer.anatomy.segment import segment
+from indexer.reading.mammogram import Mammogram
 from tests.benchmarks.anatomy import score
 from tests.benchmarks.films import films
 
@@ -36,6 +41,23 @@ def test_nearly_black_fat_is_inside_the_breast(data):
     film = next(film for film in films(data, "digital") if film.name == "L-MLO")
     rows, columns = segment(film.mammogram).mask.shape
     assert columns / rows > 0.5
+
+
+def test_digital_images_may_be_cropped_to_the_skin(data):
+    for film in films(data, "digital"):
+        whole = segment(film.mammogram)
+        mask = cv2.resize(stored_mask(film.mammogram, whole), film.mammogram.pixels.shape[::-1])
+        left, top, width, height = cv2.boundingRect(mask)
+        cropped = segment(
+            Mammogram(film.mammogram.pixels[top : top + height, left : left + width], (height, width))
+        )
+        assert cropped.mask.shape == pytest.approx(whole.mask.shape, rel=0.1), film.name
+
+
+def test_negatives_are_told_from_saturated_films(data):
+    for film in films(data, "MIAS", every=16):
+        assert not segment(film.mammogram).negative
+        assert segment(replace(film.mammogram, pixels=1 - film.mammogram.pixels)).negative
 
 
 def test_every_published_roi_has_no_outline(data):
