@@ -7,7 +7,7 @@ import numpy as np
 
 from cbir.results import Neighbour, Result
 from indexer.density import Scale
-from indexer.model.model import Model
+from indexer.model.model import Model, Opinion
 from storage.records import Hit
 
 UNFAMILIAR = (
@@ -16,16 +16,16 @@ UNFAMILIAR = (
 )
 
 
-def verdict(image: str, model: Model, scale: Scale, scores: Sequence[float]) -> Result:
-    """The label for the scores of an image's or an exam's familiar views. With none, it is withheld."""
-    if not len(scores):
+def verdict(image: str, model: Model, scale: Scale, views: Sequence[Opinion]) -> Result:
+    """The label of one image, or of an exam's views together."""
+    judgement = model.judge(views)
+    if not judgement.familiar:
         return Result(image, "unfamiliar", UNFAMILIAR)
-    if model.calibration is None:
+    if judgement.probabilities is None or judgement.rank is None:
         return Result(image, "ok")
-    score = np.mean(scores, keepdims=True)
-    (probabilities,) = model.calibration.probabilities(score)
-    by_class = dict(zip(scale, probabilities.tolist(), strict=True))
-    return Result(image, "ok", None, scale[probabilities.argmax()], by_class, round(float(score[0]), 4))
+    by_class = dict(zip(scale, judgement.probabilities.tolist(), strict=True))
+    score = float(judgement.probabilities @ np.arange(len(scale)))
+    return Result(image, "ok", None, scale[judgement.rank], by_class, round(score, 6))
 
 
 def neighbours(hits: Sequence[Hit], digest: str) -> tuple[Neighbour, ...]:

@@ -100,8 +100,9 @@ def _disagreements(
 ) -> Iterator[Disagreement]:
     examples = Examples.of(cases, descriptors, settings.scale)
     for model, places in held_out(examples, settings, progress):
-        for place, score in zip(places, model.encode(descriptors[places]).scores, strict=True):
+        opinions = model.opinions(descriptors[places], model.encode(descriptors[places]))
+        for place, opinion in zip(places, opinions, strict=True):
             case = cases[place]
-            answer = verdict(case.id, model, settings.scale, [score])
+            answer = verdict(case.id, model, settings.scale, [opinion])
             if answer.probabilities and answer.density and case.density and answer.density != case.density:
                 yield Disagreement(case, answer.density, answer.probabilities[case.density])

@@ -87,8 +87,8 @@ class Querier:
                 )
                 continue
             (fit,) = fits.values()
-            scores = [view.score or 0.0 for view in views if view.status == "ok"]
-            yield pooled(verdict(name, fit.model, fit.settings.scale, scores), views)
+            opinions = [view.evidence.opinion for view in views if view.evidence]
+            yield pooled(verdict(name, fit.model, fit.settings.scale, opinions), views)
 
     def from_case(self, case_id: str, k: int | None, only: Filter) -> Result:
         self._prepare(Recipe(), k, only)
@@ -139,12 +139,13 @@ class Querier:
     def _search(self, reader: Reader, name: str, described: Described, k: int | None, only: Filter) -> Result:
         fit = self.fit(reader)
         encoded = fit.model.encode(described.descriptor[None])
+        (opinion,) = fit.model.opinions(described.descriptor[None], encoded)
         hits = self._store.nearest(reader, encoded.vectors[0], k or DEFAULT_K, only)
         return replace(
-            verdict(name, fit.model, fit.settings.scale, encoded.scores[encoded.familiar].tolist()),
+            verdict(name, fit.model, fit.settings.scale, [opinion]),
             percent_density=described.percent_density,
             neighbours=neighbours(hits, described.digest),
-            evidence=Evidence(self._index, fit, described),
+            evidence=Evidence(self._index, fit, described, opinion),
         )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from indexer.jobs.current import Fit
+from indexer.model.model import Opinion
 from indexer.pipeline import Described
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ class Evidence:
     index: "Index"
     fit: Fit
     described: Described
+    opinion: Opinion
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Result:
     """None unless the status is `ok` and the index has labels."""
     probabilities: Mapping[str, float] | None = None
     score: float | None = None
-    """Rises with density: about 0 for the first class, 1 for the next, and so on."""
+    """The expected class, which rises with density: 0 for the first class, 1 for the next, and so on."""
     percent_density: float | None = None
     neighbours: tuple[Neighbour, ...] = ()
     views: tuple["Result", ...] = ()

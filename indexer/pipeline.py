@@ -14,13 +14,16 @@ from indexer.anatomy.segment import Anatomy, segment
 from indexer.descriptors import pixels, texture
 from indexer.errors import ClusterError, ImageError, NoOutlineError, OptionError
 from indexer.masks import read_mask
-from indexer.reading.image import read_image
+from indexer.reading.image import DETAIL, read_image
 from indexer.reading.mammogram import Header, Mammogram
 from indexer.settings import PIPELINE, InputKind, Method, check_choice
 from storage.records import Floats
 
 Source = Path | bytes | NDArray[Any]
 
+ROI_DETAIL = (
+    1700  # pixels on a film's long side, for an ROI, which is described at twice a breast's resolution
+)
 PIXEL_SIZES = (0.01, 2.0)  # mm; detectors have 0.05 to 0.1, and thumbnails about 1
 
 
@@ -102,7 +105,7 @@ def find_anatomy(mammogram: Mammogram, mask: Path | None) -> Anatomy:
 def _described(recipe: Recipe, image: Input) -> tuple[Described, Picture, Mammogram, Anatomy | None]:
     if recipe.pipeline != PIPELINE:
         raise ClusterError("a worker runs another release of mammo-cbir; install the same one everywhere")
-    mammogram = read_image(image.source)
+    mammogram = read_image(image.source, detail=ROI_DETAIL if recipe.describes == "roi" else DETAIL)
     anatomy = _anatomy(mammogram, image.mask, recipe)
     if anatomy is None:
         picture = as_roi(mammogram)

@@ -17,7 +17,7 @@ Method = Literal["texture", "pixels"]
 Decomposition = Literal["nmf", "pca"]
 InputKind = Literal["auto", "roi", "film"]
 
-DEFAULT_FACTORS = {"texture": 32, "pixels": 10}  # for `pixels`, of each class, as in the paper
+DEFAULT_FACTORS = {"texture": 48, "pixels": 10}  # for `pixels`, of each class, as in the paper
 MAX_FACTORS = 100  # more than any descriptor here has independent directions
 
 

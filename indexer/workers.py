@@ -25,6 +25,8 @@ CONNECT_SECONDS = 10
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 )
+# glibc would hand every image's arrays back to the system and fault them in again, for a fifth of the time.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
@@ -129,7 +131,7 @@ class _Processes:
             self._count = wanted
         if self._executor is None:
             self._executor = loky.ProcessPoolExecutor(
-                self._count, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD
+                self._count, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD | KEEP_MEMORY
             )
         return self._count
 

@@ -24,7 +24,7 @@ Method = Annotated[
     Literal["texture", "pixels"], Option(help="What NMF factorizes; pixels is the paper's method.")
 ]
 Factors = Annotated[
-    int | None, Option(metavar="N", help="NMF factors: 32 for texture, 10 a class for pixels.")
+    int | None, Option(metavar="N", help="NMF factors: 48 for texture, 10 a class for pixels.")
 ]
 Binary = Annotated[bool, Option("--binary", help="Two classes: dense (c and d, or D) and non-dense.")]
 CutRoi = Annotated[bool, Option("--cut-roi", help="Describe the ROI of each film, not the whole breast.")]

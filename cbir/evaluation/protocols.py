@@ -169,7 +169,9 @@ def _against_index(
         Prediction(case.id, case.patient, case.density, "refused") for case in cohort.refused if case.density
     ]
     evaluation = _report(predictions, collection, cohort, k, f"the index {index.path.name} on another cohort")
-    return replace(evaluation, left_out=tuple(cohort.cases[place].id for place in np.flatnonzero(overlap).tolist()))
+    return replace(
+        evaluation, left_out=tuple(cohort.cases[place].id for place in np.flatnonzero(overlap).tolist())
+    )
 
 
 def _report(

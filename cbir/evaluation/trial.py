@@ -73,14 +73,15 @@ def predict(
         return []
     encoded, labelled = model.encode(test.descriptors), np.flatnonzero(ranks != UNLABELLED)
     snapshot = Snapshot.make([(labelled.astype(np.int64), vectors[labelled])])
-    scores: dict[str, list[float]] = defaultdict(list)
-    for case, score, familiar in zip(cases, encoded.scores.tolist(), encoded.familiar, strict=True):
-        scores[case.patient or case.id] += [score] * int(familiar)
+    opinions, views = model.opinions(test.descriptors, encoded), defaultdict(list)
+    for case, opinion in zip(cases, opinions, strict=True):
+        views[case.patient or case.id].append(opinion)
+    exams = {patient: verdict(patient, model, scale, views[patient]).density for patient in views}
     predictions = []
     for place, case in enumerate(cases):
         if case.density is None:
             continue
-        answer = verdict(case.id, model, scale, [encoded.scores[place]] * int(encoded.familiar[place]))
+        answer = verdict(case.id, model, scale, [opinions[place]])
         _, nearest = snapshot.search(encoded.vectors[place], RANKING_DEPTH, None, exact=True)
         hits = ranks[nearest] == test.ranks[place]
         precisions = hits.cumsum()[hits] / (np.flatnonzero(hits) + 1)
@@ -94,7 +95,7 @@ def predict(
                 density=answer.density,
                 probabilities=dict(answer.probabilities) if answer.probabilities else None,
                 score=answer.score,
-                patient_density=verdict(case.id, model, scale, scores[case.patient or case.id]).density,
+                patient_density=exams[case.patient or case.id],
                 hits=tuple(hits[:k].tolist()),
                 average_precision=float(precisions.sum()) / max(relevant, 1),
                 repeat=split.repeat,

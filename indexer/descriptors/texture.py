@@ -1,19 +1,32 @@
-import cv2
+"""The default descriptor: the tissue's pattern at five scales, then the layout of its brightness.
+
+Nothing in it depends on the image's gain. Dense tissue is told from fat mostly by the shape of its detail:
+fat shows thin strands and vessels, and gland shows clouds.
+"""
+
 import numpy as np
+from numpy.typing import NDArray
 
-LENGTH = {"roi": 19, "film": 19}
+from indexer.anatomy.picture import Kind, Picture
+from indexer.descriptors import layout, pattern
+from indexer.descriptors.tissue import LEVELS, ZONES, Tissue
+from storage.records import Floats
+
+LENGTH = {kind: LEVELS * pattern.length(ZONES[kind]) + layout.LENGTH[kind] for kind in ZONES}
+LAYOUT_WEIGHT = 2.0  # in NMF and the search; the few features of layout are what makes neighbours look alike
+LEAST_SPREAD = 1e-4  # a feature that varies less than this is treated as constant
 
 
-def describe(picture):
-    x = picture.pixels.astype("f")
-    m = np.ones(x.shape, bool) if picture.mask is None else (picture.mask == 128) | (picture.mask == 192)
-    f = list(np.percentile(x[m], [2, 10, 25, 50, 75, 90, 98]))
-    for l in range(4):
-        b = (x - cv2.GaussianBlur(x, (0, 0), 1.5))[m]
-        b = b - b.mean()
-        s = b.std() + 1e-3
-        u = b / s
-        f += [np.log(s), (u * u * u).mean(), np.log((u * u * u * u).mean() + 1e-3)]
-        x = cv2.pyrDown(x)
-        m = m[::2, ::2]
-    return np.array(f, "f")
+def describe(picture: Picture) -> Floats:
+    tissue = Tissue.of(picture)
+    patterns = [pattern.describe(level, tissue) for level in tissue.levels]
+    return np.concatenate([*patterns, layout.describe(tissue, picture)], dtype=np.float32)
+
+
+def weights(kind: Kind) -> NDArray[np.float64]:
+    return np.where(np.arange(LENGTH[kind]) < LENGTH[kind] - layout.LENGTH[kind], 1, LAYOUT_WEIGHT)
+
+
+def signature(kind: Kind) -> NDArray[np.intp]:
+    """The features that a scanner's sharpness and contrast change far more than a patient does."""
+    return np.add.outer(np.arange(LEVELS) * pattern.length(ZONES[kind]), pattern.SIGNATURE).ravel()

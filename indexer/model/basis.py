@@ -17,13 +17,14 @@ class Scaling:
 
     low: Doubles
     gain: Doubles
-    """Both cover the end of the descriptor, which may be all of it."""
+    weights: Doubles
+    """All three cover the end of the descriptor, which may be all of it."""
     complement: bool
     """Join 1 − x, so that the lack of a feature can be a part as well."""
 
     def __call__(self, descriptors: Floats) -> Doubles:
-        scaled = np.clip((descriptors[:, -len(self.low) :] - self.low) * self.gain, 0, 1)
-        return np.hstack([scaled, 1 - scaled]) if self.complement else scaled
+        scaled = np.clip((descriptors[:, -len(self.low) :] - self.low) * self.gain, 0, 1) * self.weights
+        return np.hstack([scaled, self.weights - scaled]) if self.complement else scaled
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,39 @@
 """Is an image enough like the reference collection for its label to be trusted?"""
 
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 
+from indexer.model.examples import Ints
 from indexer.model.nnls import Doubles, each_times
 from storage.records import Floats
 
 
+class Trust(IntEnum):
+    FAMILIAR = 0
+    FOREIGN = 1
+    """Like the reference's tissue, but with the sharpness and contrast of another scanner."""
+    STRANGE = 2
+
+
 @dataclass(frozen=True)
-class Familiarity:
-    """A Mahalanobis distance between texture descriptors.
+class Gauge:
+    """A Mahalanobis distance from the reference, over some features of the descriptor.
 
     It looks at the descriptor, not the encoding, since NMF discards just what is new in a foreign image.
     """
 
+    features: Ints
     centre: Doubles
     whitening: Doubles
-    limit: float
+    foreign: float = np.inf
+    strange: float = np.inf
+    """The distances beyond which an image is each."""
 
-    def strangeness(self, descriptors: Floats) -> Doubles:
-        """Above 1 for an unfamiliar image."""
-        offsets = each_times(descriptors[:, : len(self.centre)] - self.centre, self.whitening)
-        return np.sqrt(np.square(offsets).mean(axis=1)) / self.limit
+    def distances(self, descriptors: Floats) -> Doubles:
+        offsets = each_times(descriptors[:, self.features] - self.centre, self.whitening)
+        return np.sqrt(np.square(offsets).mean(axis=1))
+
+    def trust(self, descriptors: Floats) -> Ints:
+        return np.searchsorted([min(self.foreign, self.strange), self.strange], self.distances(descriptors))

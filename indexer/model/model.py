@@ -1,20 +1,22 @@
 """The fitted model: arrays only, so that it is safe to open and outlives scikit-learn versions."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from indexer.model.basis import Basis, Metric, Scaling
-from indexer.model.examples import UNLABELLED, Ints
-from indexer.model.familiarity import Familiarity
+from indexer.model.examples import Ints
+from indexer.model.familiarity import Gauge, Trust
 from indexer.model.nnls import Doubles
 from indexer.model.svm import Calibration, Svm
 from storage.records import Floats
 
-BATCH = 128  # descriptors; keeps the kernel matrix inside the processor's cache
+BATCH = 64  # descriptors; keeps the working arrays inside the processor's cache
+DENSITY_WEIGHT = 0.5  # in a search vector, against 1 for the encoding, which stays dominant within a class
+FOREIGN_ODDS = 1.9  # times chance: how probable an end of the scale must be, to label a foreign image with it
 
 
 @dataclass(frozen=True)
@@ -24,13 +26,28 @@ class Encoded:
     encodings: Floats
     vectors: Floats
     """What FAISS searches."""
-    scores: Doubles
-    """NaN if the model has no SVM."""
-    strangeness: Doubles
+    margins: Doubles
+    """The SVM's; no columns if the model has none."""
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """What the model thinks of one image, before it becomes a label."""
+
+    margins: Doubles
+    trust: Trust
+
+
+@dataclass(frozen=True)
+class Judgement:
+    familiar: bool
+    probabilities: Doubles | None = None
+    """None if the label is withheld, or the model has no SVM."""
 
     @property
-    def familiar(self) -> NDArray[np.bool_]:
-        return self.strangeness <= 1
+    def rank(self) -> int | None:
+        """The label is the most probable class, so the two never disagree."""
+        return None if self.probabilities is None else int(self.probabilities.argmax())
 
 
 @dataclass(frozen=True)
@@ -40,10 +57,13 @@ class Model:
     metric: Metric
     """For the SVM."""
     search: Metric
-    """For FAISS, on the encoding followed by the class probabilities."""
-    familiarity: Familiarity
+    """For FAISS."""
+    tissue: Gauge
+    scanner: Gauge
     svm: Svm | None = None
     calibration: Calibration | None = None
+    exam_calibration: Calibration | None = None
+    """For the mean margins of several views, which are less noisy than one view's."""
 
     def encode(self, descriptors: Floats) -> Encoded:
         """Each row's answer is the same, to the last bit, alone or in any batch."""
@@ -52,24 +72,35 @@ class Model:
         ]
         return Encoded(*map(np.concatenate, zip(*batches, strict=True)))
 
-    def _encode(self, descriptors: Floats) -> tuple[Floats, Floats, Doubles, Doubles]:
+    def _encode(self, descriptors: Floats) -> tuple[Floats, Floats, Doubles]:
         encodings = self.basis.encode(self.scaling(descriptors))
-        scores = self.svm.score(self.metric(encodings)) if self.svm else np.full(len(encodings), np.nan)
-        vectors = self.search(encodings)
-        if self.calibration:
-            vectors = np.hstack([vectors, DENSITY_WEIGHT * self.calibration.probabilities(scores)])
-        return encodings, vectors.astype(np.float32), scores, self.familiarity.strangeness(descriptors)
+        outputs = self.svm.margins(self.metric(encodings)) if self.svm else np.empty((len(encodings), 0))
+        margins, tight_margins = np.hsplit(outputs, 2)
+        vectors = np.hstack([self.search(encodings), DENSITY_WEIGHT * np.tanh(tight_margins)])
+        return encodings, vectors.astype(np.float32), margins
 
-    def ranks(self, encoded: Encoded) -> Ints:
-        """The most probable class of each row, so that label and probabilities never disagree.
+    def opinions(self, descriptors: Floats, encoded: Encoded) -> list[Opinion]:
+        trusts: Ints = np.maximum(self.tissue.trust(descriptors), self.scanner.trust(descriptors))
+        return [
+            Opinion(margins, Trust(trust)) for margins, trust in zip(encoded.margins, trusts, strict=True)
+        ]
 
-        UNLABELLED where the label is withheld.
+    def judge(self, views: Sequence[Opinion]) -> Judgement:
+        """Label an image, or an exam from those of its views that are not strange.
+
+        Another scanner shifts the boundaries between classes, but seldom across the whole scale. So a
+        foreign image is labelled only when it lies clearly at one end.
         """
-        if self.calibration is None:
-            return np.full(len(encoded.scores), UNLABELLED)
-        return np.where(
-            encoded.familiar, self.calibration.probabilities(encoded.scores).argmax(axis=1), UNLABELLED
-        )
+        usable = [view for view in views if view.trust != Trust.STRANGE]
+        calibration = self.calibration if len(usable) == 1 else self.exam_calibration
+        if not usable or calibration is None:
+            return Judgement(bool(usable))
+        (probabilities,) = calibration.probabilities(np.mean([view.margins for view in usable], axis=0)[None])
+        if 2 * sum(view.trust == Trust.FOREIGN for view in usable) > len(usable):
+            known = probabilities[np.isfinite(calibration.intercepts)]
+            if max(known[0], known[-1]) < max(FOREIGN_ODDS / len(known), known.max()):
+                return Judgement(False)
+        return Judgement(True, probabilities)
 
     def to_bytes(self) -> bytes:
         """An .npz file whose arrays are named `part.field`."""
@@ -93,13 +124,14 @@ class Model:
         return cls(**{name: _PARTS[name](**values) for name, values in found.items()})
 
 
-DENSITY_WEIGHT = 1.0
 _PARTS: dict[str, Any] = {
     "scaling": Scaling,
     "basis": Basis,
     "metric": Metric,
     "search": Metric,
-    "familiarity": Familiarity,
+    "tissue": Gauge,
+    "scanner": Gauge,
     "svm": Svm,
     "calibration": Calibration,
+    "exam_calibration": Calibration,
 }

@@ -1,4 +1,4 @@
-"""The ordinal SVM as plain arrays: a regression of the class's rank, and probabilities from that score."""
+"""The ordinal SVM as plain arrays: one margin for each boundary between neighbouring classes."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,9 +10,12 @@ from indexer.model.nnls import Doubles, each_times
 
 @dataclass(frozen=True)
 class Svm:
+    """An RBF machine for each question "is it denser than this class?", on shared support vectors."""
+
     support: Doubles
     weights: Doubles
-    intercept: float
+    """A column for each boundary, for the label; then again, fitted more tightly, for the search."""
+    intercepts: Doubles
     gamma: float
     cost: float
 
@@ -20,24 +23,23 @@ class Svm:
     def _norms(self) -> Doubles:
         return np.square(self.support).sum(axis=1)
 
-    def score(self, points: Doubles) -> Doubles:
-        """About 0 for the least dense class, 1 for the next, and so on."""
+    def margins(self, points: Doubles) -> Doubles:
         kernel = each_times(2 * points, self.support.T)
         kernel -= self._norms
         kernel -= np.square(points).sum(axis=1, keepdims=True)
         kernel *= self.gamma
-        return each_times(np.exp(kernel, out=kernel), self.weights[:, None])[:, 0] + self.intercept
+        return each_times(np.exp(kernel, out=kernel), self.weights) + self.intercepts
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """A multinomial logistic model of the score, fitted on patients that the SVM had not seen."""
+    """A multinomial logistic model of the margins, fitted on patients that the SVM had not seen."""
 
-    slopes: Doubles
+    weights: Doubles
     intercepts: Doubles
-    """One of each for every class of the scale; −∞ for a class that had no cases."""
+    """One for each class of the scale; −∞ for a class that had no cases."""
 
-    def probabilities(self, scores: Doubles) -> Doubles:
-        logits = scores[:, None] * self.slopes + self.intercepts
+    def probabilities(self, margins: Doubles) -> Doubles:
+        logits = each_times(margins, self.weights) + self.intercepts
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)

@@ -27,14 +27,21 @@ def held_out(examples: Examples, settings: Settings, progress: Progress) -> Iter
     if len(set(examples.patients[labelled])) >= FOLDS:
         folds = deal(examples.ranks, examples.patients, seed=0)
         for fold in range(FOLDS):
-            yield fit_as_build(examples[folds != fold], settings), np.flatnonzero((folds == fold) & labelled)
+            if ((folds == fold) & labelled).any():
+                yield (
+                    fit_as_build(examples[folds != fold], settings),
+                    np.flatnonzero((folds == fold) & labelled),
+                )
             progress("Cross-validating", fold + 1, FOLDS)
 
 
 def accuracy(examples: Examples, settings: Settings, progress: Progress) -> float | None:
     """Cross-validated by patient, a withheld label counted as wrong."""
-    right = [
-        model.ranks(model.encode(examples.descriptors[places])) == examples.ranks[places]
-        for model, places in held_out(examples, settings, progress)
-    ]
-    return float(np.concatenate(right).mean()) if right else None
+    right = []
+    for model, places in held_out(examples, settings, progress):
+        test = examples[places]
+        opinions = model.opinions(test.descriptors, model.encode(test.descriptors))
+        right += [
+            model.judge([opinion]).rank == rank for opinion, rank in zip(opinions, test.ranks, strict=True)
+        ]
+    return float(np.mean(right)) if right else None

@@ -14,7 +14,7 @@ from indexer.reading.mammogram import Mammogram
 from indexer.reading.pixels import Stored, check_size, to_gray
 from indexer.reading.quiet import no_logs
 
-DETAIL = 700  # pixels on the long side: the least that anatomy and the descriptors need
+DETAIL = 1000  # pixels on the long side: the least that anatomy and the descriptors need
 
 
 def read_image(source: Path | bytes | Stored, *, detail: int = DETAIL) -> Mammogram:

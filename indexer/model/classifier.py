@@ -1,0 +1,86 @@
+"""Fit the ordinal SVM and its probabilities, choosing settings by cross-validation on the training patients."""
+
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC
+
+from indexer.model.examples import Examples, Ints, deal
+from indexer.model.nnls import Doubles
+from indexer.model.svm import Calibration, Svm
+
+GAMMAS = (0.2, 0.5)  # kernel widths, for points whose mean square is 1
+COSTS = (1.0, 2.5)  # a wider grid picks by noise on a few hundred cases
+TIGHT_COST = 40.0  # for the search: machines that put nearly every reference case on its own label's side
+TUNING_CASES = 1200  # settings are chosen on at most about this many cases
+CALIBRATION_COST = 1.0  # weak regularisation, which keeps probabilities finite when classes separate
+BALANCE = 0.5  # 0 keeps the collection's class shares and 1 evens them; at 0 a rare class is never the label
+
+
+def fit_classifier(points: Doubles, examples: Examples, classes: int) -> tuple[Svm, Calibration, Calibration]:
+    """The SVM, and its calibration for one image and for the mean of an exam's views."""
+    ranks, folds = examples.ranks, deal(examples.ranks, examples.patients, seed=0)
+    denser = ranks[:, None] > np.unique(ranks)[:-1]
+    norms = np.square(points).sum(axis=1)
+    distances = np.maximum(norms[:, None] + norms - 2 * points @ points.T, 0)
+    few = deal(ranks, examples.patients, seed=1, folds=-(-len(ranks) // TUNING_CASES)) == 0
+    trials = {
+        (gamma, cost): _held_out_margins(
+            np.exp(-gamma * distances[np.ix_(few, few)]), denser[few], folds[few], cost
+        )
+        for gamma, cost in product(GAMMAS, COSTS)
+    }
+    gamma, cost = min(
+        trials, key=lambda pair: np.square(trials[pair].clip(-1, 1) - (2 * denser[few] - 1)).mean()
+    )
+    kernel = np.exp(-gamma * distances)
+    margins = trials[gamma, cost] if few.all() else _held_out_margins(kernel, denser, folds, cost)
+    machines = (_fit_machines(kernel, denser, each) for each in (cost, TIGHT_COST))
+    weights, intercepts = map(np.hstack, zip(*machines, strict=True))
+    support = weights.any(axis=1)
+    return (
+        Svm(points[support], weights[support], intercepts, gamma, cost),
+        _fit_calibration(margins, ranks, classes),
+        _fit_calibration(_patient_means(margins, examples.patients), ranks, classes),
+    )
+
+
+def _fit_machines(kernel: Doubles, denser: NDArray[np.bool_], cost: float) -> tuple[Doubles, Doubles]:
+    weights, intercepts = np.zeros(denser.shape), np.zeros(denser.shape[1])
+    for boundary, sides in enumerate(denser.T):
+        if sides.all() or not sides.any():  # a small fold can lack one side
+            intercepts[boundary] = 1 if sides.any() else -1
+        else:
+            machine = SVC(kernel="precomputed", C=cost).fit(kernel, sides)
+            weights[machine.support_, boundary], intercepts[boundary] = (
+                machine.dual_coef_[0],
+                machine.intercept_[0],
+            )
+    return weights, intercepts
+
+
+def _held_out_margins(kernel: Doubles, denser: NDArray[np.bool_], folds: Ints, cost: float) -> Doubles:
+    margins = np.zeros(denser.shape)
+    for fold in np.unique(folds):
+        test, train = folds == fold, folds != fold
+        weights, intercepts = _fit_machines(kernel[np.ix_(train, train)], denser[train], cost)
+        margins[test] = kernel[np.ix_(test, train)] @ weights + intercepts
+    return margins
+
+
+def _patient_means(margins: Doubles, patients: Ints) -> Doubles:
+    _, patient, images = np.unique(patients, return_inverse=True, return_counts=True)
+    return np.stack([np.bincount(patient, column) / images for column in margins.T], axis=1)[patient]
+
+
+def _fit_calibration(margins: Doubles, ranks: Ints, classes: int) -> Calibration:
+    importance = np.bincount(ranks)[ranks] ** -BALANCE
+    logistic = LogisticRegression(C=CALIBRATION_COST, solver="newton-cholesky")
+    logistic.fit(margins, ranks, importance / importance.mean())
+    weights, intercepts = np.zeros((margins.shape[1], classes)), np.full(classes, -np.inf)
+    intercepts[logistic.classes_] = 0
+    fitted = logistic.classes_[-len(logistic.coef_) :]  # of two classes, scikit-learn models only the second
+    weights[:, fitted], intercepts[fitted] = logistic.coef_.T, logistic.intercept_
+    return Calibration(weights, intercepts)
