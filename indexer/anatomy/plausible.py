@@ -10,6 +10,8 @@ MIN_AREA = 1200
 """Pixels of the sketch, a twentieth of it: smaller bodies are markers or specks."""
 TYPICAL_AREA = 3500
 """Pixels of the sketch, a seventh of it, which even a small breast covers."""
+TYPICAL_BULGE = 1.15
+"""A breast is so much wider in the middle than at either end."""
 MAX_HAZE = 0.35
 """Air varies by less than this share of the range from air to bright tissue."""
 PALE_AIR, PALE_HAZE = 0.4, 0.015
@@ -68,8 +70,9 @@ def objection(outline: Outline) -> str | None:
 def is_typical(outline: Outline) -> bool:
     """A stricter test for a supposed negative. A breast bulges; the air beside a close-up has a waist."""
     widths = outline.breast.sum(axis=1)
-    ends = len(widths) // 10 + 1
-    return bool(widths.sum() > TYPICAL_AREA and widths.max() > max(widths[:ends].max(), widths[-ends:].max()))
+    ends = len(widths) // 20 + 1
+    widest_end = max(widths[:ends].max(), widths[-ends:].max())
+    return bool(widths.sum() > TYPICAL_AREA and widths.max() > TYPICAL_BULGE * widest_end)
 
 
 def _contour(outline: Outline) -> cv2.typing.MatLike:

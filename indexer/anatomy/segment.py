@@ -11,6 +11,7 @@ from indexer.anatomy.dense import find_dense
 from indexer.anatomy.masks import as_labels, is_tissue
 from indexer.anatomy.muscle import Muscle, find_muscle
 from indexer.anatomy.outline import (
+    CLEAR_AIR,
     Outline,
     cuts,
     exposed_part,
@@ -75,15 +76,20 @@ def segment(mammogram: Mammogram, mask: NDArray[np.uint8] | None = None) -> Anat
 def find_breast(film: View) -> tuple[View, Outline]:
     """The film as a positive, and the outline of its breast."""
     sketch = sketch_of(film)
-    negative = _negative_outline(sketch) if _has_white_air(sketch) else None
     try:
         positive = _breast_on(sketch)
     except NoOutlineError:
-        if negative is None:
-            raise
+        if negative := _negative_outline(sketch):
+            return film.inverted(), negative
+        raise
+    # A negative's air can pass for a saturated breast. The right reading has the clearer air.
+    if (
+        positive.haze > CLEAR_AIR
+        and (negative := _negative_outline(sketch))
+        and negative.haze < positive.haze
+    ):
         return film.inverted(), negative
-    # Saturated gland is as evenly white as a negative's air. The right reading has the clearer air.
-    return (film.inverted(), negative) if negative and negative.haze < positive.haze else (film, positive)
+    return film, positive
 
 
 def _breast_on(sketch: View) -> Outline:
@@ -94,6 +100,8 @@ def _breast_on(sketch: View) -> Outline:
 
 
 def _negative_outline(sketch: View) -> Outline | None:
+    if not _has_white_air(sketch):
+        return None
     try:
         outline = _breast_on(sketch.inverted())
     except NoOutlineError:
