@@ -10,8 +10,8 @@ MIN_AREA = 1200
 """Pixels of the sketch, a twentieth of it: smaller bodies are markers or specks."""
 TYPICAL_AREA = 3500
 """Pixels of the sketch, a seventh of it, which even a small breast covers."""
-TYPICAL_BULGE = 1.15
-"""A breast is so much wider in the middle than at either end."""
+TYPICAL_BULGE, TYPICAL_SOLIDITY = 1.15, 0.85
+"""Most breasts are so much wider in the middle than at either end, and fill so much of their hull."""
 MAX_HAZE = 0.35
 """Air varies by less than this share of the range from air to bright tissue."""
 PALE_AIR, PALE_HAZE = 0.4, 0.015
@@ -46,9 +46,8 @@ def objection(outline: Outline) -> str | None:
     if bright <= 0 or outline.haze > (PALE_HAZE if pale else MAX_HAZE):
         return "there is no even, dark background"
 
-    hull = cv2.contourArea(cv2.convexHull(_contour(outline)))
     wall = inside[:, :3].any(axis=1).mean()
-    rounded = MIN_SOLIDITY * hull < area < MAX_FILL * inside.size
+    rounded = MIN_SOLIDITY * _hull_area(outline) < area < MAX_FILL * inside.size
     along_wall, _, top, bottom = cuts(outline.tissue)
     longest = MAX_ASPECT if along_wall > max(top, bottom) else DIM_WALL_ASPECT
     if not rounded or width > longest * height or wall < MIN_WALL:
@@ -68,12 +67,14 @@ def objection(outline: Outline) -> str | None:
 
 
 def is_typical(outline: Outline) -> bool:
-    """A stricter test for a supposed negative. A breast bulges; the air beside a close-up has a waist."""
+    """A stricter test, to choose between readings. A breast bulges; the air beside a close-up has a waist."""
     widths = outline.breast.sum(axis=1)
     ends = len(widths) // 20 + 1
     widest_end = max(widths[:ends].max(), widths[-ends:].max())
-    return bool(widths.sum() > TYPICAL_AREA and widths.max() > TYPICAL_BULGE * widest_end)
+    large = widths.sum() > max(TYPICAL_AREA, TYPICAL_SOLIDITY * _hull_area(outline))
+    return bool(large and widths.max() > TYPICAL_BULGE * widest_end)
 
 
-def _contour(outline: Outline) -> cv2.typing.MatLike:
-    return cv2.findContours(outline.breast, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0][0]
+def _hull_area(outline: Outline) -> float:
+    contour = cv2.findContours(outline.breast, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0][0]
+    return cv2.contourArea(cv2.convexHull(contour))

@@ -82,12 +82,10 @@ def find_breast(film: View) -> tuple[View, Outline]:
         if negative := _negative_outline(sketch):
             return film.inverted(), negative
         raise
-    # A negative's air can pass for a saturated breast. The right reading has the clearer air.
-    if (
-        positive.haze > CLEAR_AIR
-        and (negative := _negative_outline(sketch))
-        and negative.haze < positive.haze
-    ):
+    # A negative's air can pass for a saturated breast. The right reading has the better shape or air.
+    typical = is_typical(positive)
+    negative = None if typical and positive.haze <= CLEAR_AIR else _negative_outline(sketch)
+    if negative and (not typical or negative.haze < positive.haze):
         return film.inverted(), negative
     return film, positive
 
