@@ -75,6 +75,13 @@ def is_typical(outline: Outline) -> bool:
     return bool(large and widths.max() > TYPICAL_BULGE * widest_end)
 
 
+def reads_better(negative: Outline, positive: Outline) -> bool:
+    """A negative's air can pass for a saturated breast. The right reading has the better shape, or air."""
+    if is_typical(negative) != is_typical(positive):
+        return is_typical(negative)
+    return bool(negative.haze < positive.haze and negative.breast.sum() > TYPICAL_AREA)
+
+
 def _hull_area(outline: Outline) -> float:
     contour = cv2.findContours(outline.breast, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0][0]
     return cv2.contourArea(cv2.convexHull(contour))

@@ -21,7 +21,7 @@ from indexer.anatomy.outline import (
     sketch_of,
 )
 from indexer.anatomy.picture import BACKGROUND, DENSE, FAT, MUSCLE, Picture
-from indexer.anatomy.plausible import is_typical, objection
+from indexer.anatomy.plausible import is_typical, objection, reads_better
 from indexer.anatomy.view import Affine, Field, View, blur, quantiles, scaled_shape, stretch, warp
 from indexer.errors import ImageError, NoOutlineError
 from indexer.reading.mammogram import Mammogram
@@ -79,13 +79,11 @@ def find_breast(film: View) -> tuple[View, Outline]:
     try:
         positive = _breast_on(sketch)
     except NoOutlineError:
-        if negative := _negative_outline(sketch):
+        if (negative := _negative_outline(sketch)) and is_typical(negative):
             return film.inverted(), negative
         raise
-    # A negative's air can pass for a saturated breast. The right reading has the better shape or air.
-    typical = is_typical(positive)
-    negative = None if typical and positive.haze <= CLEAR_AIR else _negative_outline(sketch)
-    if negative and (not typical or negative.haze < positive.haze):
+    doubtful = positive.haze > CLEAR_AIR or not is_typical(positive)
+    if doubtful and (negative := _negative_outline(sketch)) and reads_better(negative, positive):
         return film.inverted(), negative
     return film, positive
 
@@ -101,10 +99,9 @@ def _negative_outline(sketch: View) -> Outline | None:
     if not _has_white_air(sketch):
         return None
     try:
-        outline = _breast_on(sketch.inverted())
+        return _breast_on(sketch.inverted())
     except NoOutlineError:
         return None
-    return outline if is_typical(outline) else None
 
 
 def _has_white_air(sketch: View) -> bool:
