@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cbir.errors import OutputError
 from cbir.output import output_file
 from indexer.jobs.current import load_fit, load_settings
 from indexer.settings import PIPELINE
@@ -73,6 +74,8 @@ def info(store: Store) -> Info:
 
 
 def export(store: Store, out: Path) -> None:
+    if out.resolve().parent == store.folder.resolve():
+        raise OutputError(f"{out}: is inside the index; write it somewhere else")
     with output_file(out) as file, store.reading() as reader:
         ids, patients, densities = (
             np.array([value or "" for value in reader.column(name).values()], str)

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -33,3 +33,13 @@ def output_file(path: Path) -> Iterator[IO[bytes]]:
         raise OutputError(
             f"{path}: cannot write ({error.strerror}); check the path and the free space"
         ) from error
+
+
+def check_writable(path: Path) -> None:
+    """Fail now, not after long work."""
+    with suppress(_NotYetError), output_file(path):
+        raise _NotYetError
+
+
+class _NotYetError(Exception):
+    pass

@@ -83,6 +83,12 @@ class Collection:
         )
 
     def _labelled(self, labelling: Labelling) -> Self:
+        if not labelling.labels:
+            example = "".join(f", such as {name}" for name in labelling.rows_without_file[:1])
+            raise TableError(
+                f"{self.table}: labels none of the images in {self.folder}; "
+                f"check that folder against the table's names{example}, or give --file-column"
+            )
         labels, scale = labelling.labels, self.scale or labelling.scale or ()
         if scale == BINARY:
             labels = {

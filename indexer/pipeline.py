@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xxhash
 from numpy.typing import NDArray
 
 from indexer.anatomy.picture import Kind, Picture
@@ -116,7 +115,7 @@ def _described(recipe: Recipe, image: Input) -> tuple[Described, Picture, Mammog
     described = Described(
         picture.kind,
         descriptor_of(recipe.method, picture),
-        xxhash.xxh3_128_hexdigest(picture.pixels.tobytes()),
+        picture.digest,
         mammogram.header,
         None if anatomy is None else round(anatomy.percent_density, 1),
     )

@@ -56,6 +56,14 @@ class Reader:
     def picture(self, row: int) -> bytes | None:
         return self.connection.scalar(sa.select(pictures.c.picture).where(pictures.c.row == row))
 
+    def pictures(self) -> Iterable[Any]:
+        """Stream each picture with its case's digest."""
+        return self.connection.execute(
+            sa.select(pictures.c.picture, cases.c.digest).join_from(
+                cases, pictures, cases.c.row == pictures.c.row
+            )
+        )
+
     def array(self, name: Array, rows: Iterable[int]) -> Floats:
         """The arrays of these rows, in their order."""
         column, wanted = BLOBS[name], [int(row) for row in rows]

@@ -13,7 +13,7 @@ import cbir
 from cbir.cli import options as o
 from cbir.cli.summary import say_leftovers
 from cbir.cli.terminal import REFUSED_SOME, progress_bars, say, say_json, say_table, write_csv
-from cbir.output import output_file
+from cbir.output import check_writable, output_file
 
 
 def evaluate(
@@ -65,6 +65,8 @@ def evaluate(
     Example:
       cbir evaluate mias/roi --labels mias/Info.txt --html evaluation.html
     """
+    if html:
+        check_writable(html)
     with ExitStack() as stack:
         table = stack.enter_context(output_file(predictions)) if predictions else None
         evaluation = cbir.evaluate(
@@ -92,6 +94,9 @@ def evaluate(
             scheduler=scheduler,
             progress=stack.enter_context(progress_bars()),
         )
+        if html:
+            cbir.write_evaluation_report(evaluation, html)
+            say(f"Report: {html}", err=True)
         if table:
             write_csv(text := io.StringIO(), _prediction_rows(evaluation))
             table.write(text.getvalue().encode())
@@ -104,9 +109,6 @@ def evaluate(
         say(
             f"Left out, as the index holds them or their patient: {len(evaluation.left_out)} images", err=True
         )
-    if html:
-        cbir.write_evaluation_report(evaluation, html)
-        say(f"Report: {html}", err=True)
     if evaluation.summary.refused:
         raise typer.Exit(REFUSED_SOME)
 

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 import cv2
+import imagecodecs
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
 Kind = Literal["roi", "film"]
@@ -24,13 +26,22 @@ class Picture:
     def kind(self) -> Kind:
         return "roi" if self.mask is None else "film"
 
+    @property
+    def digest(self) -> str:
+        """Equal for the same image under any name."""
+        return xxhash.xxh3_128_hexdigest(self.pixels.tobytes())
+
     def to_png(self) -> bytes:
         """One lossless gray PNG: the pixels, with the mask to their right if there is one."""
         return encode_png(self.pixels if self.mask is None else np.hstack([self.pixels, self.mask]))
 
     @classmethod
     def from_png(cls, png: bytes, kind: Kind) -> Self:
-        sheet = np.asarray(cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_GRAYSCALE), np.uint8)
+        """Raises ValueError for anything but a whole PNG."""
+        try:
+            sheet = np.asarray(imagecodecs.png_decode(png), np.uint8)
+        except imagecodecs.PngError as error:
+            raise ValueError(error) from None
         return cls(sheet) if kind == "roi" else cls(*map(np.ascontiguousarray, np.hsplit(sheet, 2)))
 
 

@@ -8,12 +8,13 @@ from storage.records import Floats
 
 SHAPE = {"roi": (50, 50), "film": (64, 40)}  # rows, columns; larger ones are slower and no more accurate
 MEDIAN = 3  # pixels; the smallest filter that removes dust and scratches
+EDGE_SIGMA, EDGE_GAIN = 1.5, 3.0  # edges are brightened, which gains two points where CLAHE loses two
 MAX_CASES = 10_000  # the method is for a few thousand images: each has a 10 kB descriptor
 
 
 def describe(picture: Picture) -> Floats:
     pixels = picture.pixels if picture.mask is None else np.where(picture.mask == MUSCLE, 0, picture.pixels)
     denoised = cv2.medianBlur(pixels, MEDIAN).astype(np.float32) / 255
-    return np.asarray(
-        cv2.resize(denoised, SHAPE[picture.kind][::-1], interpolation=cv2.INTER_AREA), np.float32
-    ).ravel()
+    small = cv2.resize(denoised, SHAPE[picture.kind][::-1], interpolation=cv2.INTER_AREA)
+    enhanced = small + EDGE_GAIN * np.abs(small - cv2.GaussianBlur(small, (0, 0), EDGE_SIGMA))
+    return np.asarray(enhanced, np.float32).clip(0, 1).ravel()

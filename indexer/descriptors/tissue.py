@@ -11,7 +11,9 @@ from indexer.anatomy.picture import BACKGROUND, MUSCLE, Picture
 
 Plane = NDArray[Any]
 
-GRAIN = 0.9  # σ in pixels; finer detail is film grain and resampling, which every re-saving changes
+# σ in pixels. Finer detail is film grain and resampling, which every re-saving changes; a breast's picture
+# has lost most of it already, in being scaled down.
+GRAIN = {"roi": 1.1, "film": 0.65}
 LEVELS = 5  # an octave apart: details from about 1 to 20 mm
 GRID = 2  # the level on which zones are drawn
 ZONES = {"roi": 2, "film": 3}  # within an ROI the busiest zone cost accuracy
@@ -41,6 +43,7 @@ class Tissue:
         breast = picture.pixels > 0 if picture.mask is None else picture.mask != BACKGROUND
         tissue = breast if picture.mask is None else breast & (picture.mask != MUSCLE)
         levels, covers = _pyramid(picture.pixels * tissue, tissue)
+        levels[0] = blur(levels[0], GRAIN[picture.kind])
         gray, cover = levels[GRID], covers[GRID]
         inside = cover >= 0.6 * cover.max()
         depth = cv2.distanceTransform(resampled(breast.view(np.uint8), gray), cv2.DIST_L2, 5).clip(
@@ -69,7 +72,7 @@ def _pyramid(pixels: Plane, tissue: Plane) -> tuple[list[Plane], list[Plane]]:
     levels[-1] /= covers[-1] + 1e-4
     for fine in reversed(range(LEVELS)):
         levels[fine] += (1 - covers[fine]) * cv2.pyrUp(levels[fine + 1], dstsize=levels[fine].shape[::-1])
-    return [blur(levels[0], GRAIN), *levels[1:LEVELS]], covers
+    return levels[:LEVELS], covers
 
 
 def blur(plane: Plane, sigma: float) -> Plane:

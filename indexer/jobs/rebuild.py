@@ -76,7 +76,7 @@ def _from_pictures(
     for done, (row, name) in enumerate(reader.column("id").items(), 1):
         try:
             picture = Picture.from_png(reader.picture(row) or b"?", settings.kind)
-        except (TypeError, ValueError):
+        except ValueError:
             raise store.database.damaged(f"the picture of {name} is unreadable") from None
         yield row, descriptor_of(settings.method, picture)
         progress("Describing pictures", done, reader.state.cases)

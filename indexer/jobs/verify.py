@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indexer.jobs.current import load_fit
+from indexer.anatomy.picture import Kind, Picture
+from indexer.jobs.current import load_fit, load_settings
 from indexer.workers import Progress
 from storage.checks import snapshot_agrees, table_problems
 from storage.errors import IndexBusyError, IndexDamagedError, IndexWriteError
@@ -33,6 +34,8 @@ def verify(store: Store, progress: Progress) -> Verdict:
         with store.reading() as reader:
             if problems := tuple(table_problems(reader)):
                 raise store.database.damaged("; ".join(problems))
+            if broken := _broken_pictures(reader, load_settings(store, reader).kind, progress):
+                raise store.database.damaged(f"{broken} pictures are unreadable or altered")
             if problems := tuple(_model_problems(store, reader, progress)):
                 return Verdict(problems)
             path = store.snapshot_path(reader.state)
@@ -46,6 +49,17 @@ def verify(store: Store, progress: Progress) -> Verdict:
     with suppress(IndexBusyError, IndexWriteError), store.locked(wait=0):
         store.settle()
     return Verdict((), repairs)
+
+
+def _broken_pictures(reader: Reader, kind: Kind, progress: Progress) -> int:
+    broken = 0
+    for done, (png, digest) in enumerate(reader.pictures(), 1):
+        try:
+            broken += Picture.from_png(png, kind).digest != digest
+        except ValueError:
+            broken += 1
+        progress("Checking pictures", done, reader.state.cases)
+    return broken
 
 
 def _model_problems(store: Store, reader: Reader, progress: Progress) -> Iterator[str]:

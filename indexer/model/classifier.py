@@ -11,8 +11,8 @@ from indexer.model.examples import Examples, Ints, deal
 from indexer.model.nnls import Doubles
 from indexer.model.svm import Calibration, Svm
 
-GAMMAS = (0.2, 0.5)  # kernel widths, for points whose mean square is 1
-COSTS = (1.0, 2.5)  # a wider grid picks by noise on a few hundred cases
+GAMMAS = (0.25, 0.45)  # kernel widths, for points whose mean square is 1
+COSTS = (1.2, 2.4)  # a wider grid picks by noise on a few hundred cases
 TIGHT_COST = 40.0  # for the search: machines that put nearly every reference case on its own label's side
 TUNING_CASES = 1200  # settings are chosen on at most about this many cases
 CALIBRATION_COST = 1.0  # weak regularisation, which keeps probabilities finite when classes separate

@@ -27,13 +27,17 @@ class Gauge:
     features: Ints
     centre: Doubles
     whitening: Doubles
+    landmarks: Doubles
+    """Whitened points; the distance is to the nearest two, or to the only one."""
     foreign: float = np.inf
     strange: float = np.inf
     """The distances beyond which an image is each."""
 
     def distances(self, descriptors: Floats) -> Doubles:
         offsets = each_times(descriptors[:, self.features] - self.centre, self.whitening)
-        return np.sqrt(np.square(offsets).mean(axis=1))
+        squares = np.square(self.landmarks).sum(axis=1) - each_times(2 * offsets, self.landmarks.T)
+        nearest = np.sort(squares, axis=1)[:, :2].mean(axis=1) + np.square(offsets).sum(axis=1)
+        return np.sqrt(nearest.clip(0) / len(self.features))
 
     def trust(self, descriptors: Floats) -> Ints:
         return np.searchsorted([min(self.foreign, self.strange), self.strange], self.distances(descriptors))

@@ -18,7 +18,7 @@ from indexer.model.nnls import Doubles
 from indexer.settings import Settings
 from storage.records import Floats
 
-SPAN = 4.0  # standard deviations on each side of a feature's mean that are scaled to [0, 1]
+SPAN = 6.0  # standard deviations on each side of a feature's mean that are scaled to [0, 1]
 NMF_ROUNDS = 30  # later rounds turn the parts but no longer change what they span
 SEARCH_AXES = 32  # of the encodings' main axes; the rest carry a few percent of any distance
 
@@ -32,9 +32,10 @@ def fit(examples: Examples, settings: Settings) -> Model:
         rows = scaling(examples.descriptors)
         basis = _fit_basis(rows, examples.ranks, settings)
         encodings = basis.encode(rows)
-        unweighted = basis.parts / np.resize(scaling.weights, rows.shape[1])
+        # What counts double in the search, for its looks, counts half for the label.
+        for_label = basis.parts / np.resize(scaling.weights, rows.shape[1]) ** 2
         metric, search = (
-            _fit_metric(unweighted, encodings, None),
+            _fit_metric(for_label, encodings, None),
             _fit_metric(basis.parts, encodings, SEARCH_AXES),
         )
         unlabelled = (scaling, basis, metric, search, *fit_gauges(examples, settings.kind))

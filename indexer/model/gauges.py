@@ -12,8 +12,8 @@ from indexer.model.familiarity import Gauge
 from storage.records import Floats
 
 USUAL = 0.9  # the quantile of own distances that limits are multiples of; higher ones are noisy
-TISSUE_LIMIT = 1.5  # about one own image in 300 is beyond it, and every photograph tried
-FOREIGN_LIMIT = 1.27  # about one own image in 50 is beyond it
+TISSUE_LIMIT = 1.6  # about one own image in 300 is beyond it, and every photograph tried
+FOREIGN_LIMIT = 1.2  # about one own image in 50 is beyond it
 SCANNER_LIMIT = {
     "film": 2.2,
     "roi": 1.6,
@@ -22,30 +22,35 @@ TISSUE_SHRINKAGE, SCANNER_SHRINKAGE = 0.3, 0.01  # towards uncorrelated features
 
 
 def fit_gauges(examples: Examples, kind: Kind) -> tuple[Gauge, Gauge]:
-    """One on the whole texture descriptor, and one on the few features that tell scanners apart."""
-    tissue, usual = _fit(examples, np.arange(texture.LENGTH[kind]), TISSUE_SHRINKAGE)
-    scanner, typical = _fit(examples, texture.signature(kind), SCANNER_SHRINKAGE)
+    """One on the whole texture descriptor, and one on the few features that tell scanners apart.
+
+    The first measures from the mean. The second measures from the nearest cases, so that a few cases from
+    a new scanner make it familiar.
+    """
+    tissue, usual = _fit(examples, np.arange(texture.LENGTH[kind]), TISSUE_SHRINKAGE, local=False)
+    scanner, typical = _fit(examples, texture.signature(kind), SCANNER_SHRINKAGE, local=True)
     return (
         replace(tissue, strange=TISSUE_LIMIT * usual),
         replace(scanner, foreign=FOREIGN_LIMIT * typical, strange=SCANNER_LIMIT[kind] * typical),
     )
 
 
-def _fit(examples: Examples, features: Ints, shrinkage: float) -> tuple[Gauge, float]:
+def _fit(examples: Examples, features: Ints, shrinkage: float, *, local: bool) -> tuple[Gauge, float]:
     descriptors, folds = examples.descriptors, deal(examples.ranks, examples.patients, seed=0)
     if not folds.any():  # a single patient
         folds = np.arange(len(folds)) % 2
     own = [
-        _around(descriptors[folds != fold], features, shrinkage).distances(descriptors[folds == fold])
+        _around(descriptors[folds != fold], features, shrinkage, local).distances(descriptors[folds == fold])
         for fold in np.unique(folds)
     ]
-    return _around(descriptors, features, shrinkage), float(np.quantile(np.concatenate(own), USUAL))
+    return _around(descriptors, features, shrinkage, local), float(np.quantile(np.concatenate(own), USUAL))
 
 
-def _around(descriptors: Floats, features: Ints, shrinkage: float) -> Gauge:
+def _around(descriptors: Floats, features: Ints, shrinkage: float, local: bool) -> Gauge:
     known = descriptors[:, features].astype(float)
     mean, spread = known.mean(axis=0), np.maximum(known.std(axis=0), texture.LEAST_SPREAD)
     standard = (known - mean) / spread
     correlation = (1 - shrinkage) * (standard.T @ standard) / len(known) + shrinkage * np.eye(len(mean))
     inverse_root, _ = lapack.dtrtri(cholesky(correlation))
-    return Gauge(features, mean, np.ascontiguousarray(inverse_root / spread[:, None]))
+    whitening = np.ascontiguousarray(inverse_root / spread[:, None])
+    return Gauge(features, mean, whitening, (known - mean) @ whitening if local else np.zeros((1, len(mean))))

@@ -16,7 +16,9 @@ from storage.records import Floats
 
 BATCH = 64  # descriptors; keeps the working arrays inside the processor's cache
 DENSITY_WEIGHT = 0.5  # in a search vector, against 1 for the encoding, which stays dominant within a class
-FOREIGN_ODDS = 1.9  # times chance: how probable an end of the scale must be, to label a foreign image with it
+FOREIGN_ODDS = (
+    1.65  # times chance: how probable an end of the scale must be, to label a foreign image with it
+)
 
 
 @dataclass(frozen=True)

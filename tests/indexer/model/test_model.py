@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC
+
+from indexer.density import BIRADS, MIAS
+from indexer.descriptors import texture
+from indexer.model import classifier
+from indexer.model.examples import MAX_TRAINING, Examples, deal, hold_out, training_sample
+from indexer.model.familiarity import Trust
+from indexer.model.fitting import fit
+from indexer.model.model import Model, Opinion
+from indexer.settings import Settings
+from storage.records import Case
+
+
+def examples(count, seed):
+    random, ranks = np.random.default_rng(seed), np.arange(count) // 2 % 3
+    direction = np.random.default_rng(0).normal(size=texture.LENGTH["roi"])
+    descriptors = (ranks + random.normal(0, 0.3, count))[:, None] * direction + random.normal(
+        size=(count, len(direction))
+    )
+    return Examples(descriptors.astype(np.float32), ranks, np.arange(count) // 2)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return Model.from_bytes(fit(examples(120, 1), Settings(kind="roi", scale=MIAS)).to_bytes())
+
+
+def test_the_stored_svm_predicts_what_scikit_learns_does(model):
+    train, new = examples(120, 1), model.encode(examples(30, 2).descriptors)
+    points = model.metric(model.encode(train.descriptors).encodings)
+    for boundary in (0, 1):
+        fitted = SVC(C=model.svm.cost, gamma=model.svm.gamma).fit(points, train.ranks > boundary)
+        assert new.margins[:, boundary] == pytest.approx(
+            fitted.decision_function(model.metric(new.encodings)), abs=5e-3
+        )
+
+
+@pytest.mark.parametrize("present", [(0, 1, 2, 3), (1, 3)])
+def test_the_stored_probabilities_are_scikit_learns(present):
+    ranks = np.resize(present, 80)
+    margins = np.random.default_rng(0).normal(ranks[:, None], size=(80, len(present) - 1))
+    stored = classifier._fit_calibration(margins, ranks, len(BIRADS)).probabilities(margins)
+    fitted = LogisticRegression(C=classifier.CALIBRATION_COST, tol=1e-8).fit(margins, ranks)
+    assert stored[:, present] == pytest.approx(fitted.predict_proba(margins), abs=2e-3)
+    assert stored[:, present].sum(axis=1) == pytest.approx(1)
+
+
+def test_answers_do_not_depend_on_the_batch(model):
+    descriptors = examples(150, 3).descriptors
+    together, alone = model.encode(descriptors), [model.encode(one[None]) for one in descriptors]
+    for name, whole in vars(together).items():
+        assert np.array_equal(whole, np.vstack([getattr(one, name) for one in alone]))
+
+
+def test_new_cases_are_labelled_and_far_ones_are_not(model):
+    new = examples(90, 4)
+
+    def ranks(descriptors):
+        return [model.judge([one]).rank for one in model.opinions(descriptors, model.encode(descriptors))]
+
+    assert np.mean(new.ranks == ranks(new.descriptors)) > 0.75
+    assert set(ranks(new.descriptors + 5)) == {None}
+
+
+def test_a_foreign_image_is_labelled_only_at_the_ends_of_the_scale(model):
+    def rank(margins, *trusts):
+        return model.judge([Opinion(np.array(margins, float), trust) for trust in trusts]).rank
+
+    assert [rank(margins, Trust.FAMILIAR) for margins in ([-2, -2], [1, -1], [2, 2])] == [0, 1, 2]
+    assert [rank(margins, Trust.FOREIGN) for margins in ([-2, -2], [1, -1], [2, 2])] == [0, None, 2]
+    assert rank([1, -1], Trust.STRANGE, Trust.FAMILIAR) == 1
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 30), st.integers(0, 2)), min_size=1, max_size=80), st.integers(0, 99)
+)
+def test_no_split_divides_a_patient(pairs, seed):
+    patients, ranks = np.array(pairs).T
+    for sides in (deal(ranks, patients, seed), hold_out(ranks, patients, seed, 0.3)):
+        assert len(set(zip(patients, sides, strict=True))) == len(set(patients))
+    assert abs(len(set(patients[sides])) - 0.3 * len(set(patients))) <= 0.51
+
+
+def test_one_image_under_two_names_joins_their_patients():
+    cases = [
+        Case("a", "p1", digest="x"),
+        Case("b", "p2", digest="y"),
+        Case("c", "p2", digest="x"),
+        Case("d"),
+        Case("e"),
+    ]
+    assert Examples.of(cases, np.zeros((5, 1)), ()).patients.tolist() == [0, 0, 0, 3, 4]
+
+
+def test_the_training_sample_is_bounded_and_keeps_a_few_local_cases():
+    rows = training_sample({(None, "a"): np.arange(10**6), ("local", "a"): np.arange(-20, 0)})
+    assert len(rows) <= MAX_TRAINING + 20
+    assert (rows < 0).sum() == 20

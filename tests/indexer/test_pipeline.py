@@ -1,0 +1,68 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from indexer.anatomy.picture import Picture
+from indexer.descriptors import pattern, texture
+from indexer.descriptors.tissue import Tissue
+from indexer.errors import ClusterError, ImageError
+from indexer.phantom import phantom
+from indexer.pipeline import Input, Recipe, describe, describe_to_keep, descriptor_of
+
+FILM = phantom(0.4, 1)
+ROI = FILM.pixels[420:640, 110:300]
+
+
+@pytest.mark.parametrize("method", ["texture", "pixels"])
+@pytest.mark.parametrize("kind", ["roi", "film"])
+def test_the_stored_picture_is_enough_to_describe_a_case_again(method, kind):
+    kept = describe_to_keep(Recipe(method=method, describes=kind), Input(FILM.pixels))
+    assert np.array_equal(descriptor_of(method, Picture.from_png(kept.png, kind)), kept.descriptor)
+    assert method == "pixels" or len(kept.descriptor) == texture.LENGTH[kind]
+
+
+@pytest.mark.parametrize(("pixels", "kind"), [(FILM.pixels, "film"), (ROI, "roi")])
+def test_an_image_is_described_as_what_it_is_and_the_same_when_mirrored(pixels, kind):
+    one, mirrored = (describe(Recipe(), Input(image)) for image in (pixels, pixels[:, ::-1]))
+    assert (one.kind, one.percent_density is None) == (kind, kind == "roi")
+    assert np.array_equal(one.descriptor, mirrored.descriptor)
+
+
+@pytest.mark.parametrize("kind", ["auto", "roi"])
+def test_an_index_of_films_refuses_an_roi_and_says_why(kind):
+    with pytest.raises(ImageError, match="whole breasts"):
+        describe(Recipe(describes="film", kind=kind), Input(ROI))
+
+
+def test_the_users_mask_is_used_and_must_fit(tmp_path):
+    cv2.imwrite(str(mask := tmp_path / "mask.png"), FILM.mask)
+    truth = 100 * (FILM.mask == 192).sum() / np.isin(FILM.mask, (128, 192)).sum()
+    assert describe(Recipe(), Input(FILM.pixels, mask)).percent_density == pytest.approx(truth, abs=1)
+    cv2.imwrite(str(mask), FILM.mask[:500])
+    with pytest.raises(ImageError, match=r"mask\.png is 768×500"):
+        describe(Recipe(), Input(FILM.pixels, mask))
+
+
+def test_a_worker_of_another_release_does_no_work():
+    with pytest.raises(ClusterError):
+        describe(Recipe(pipeline=0), Input(ROI))
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0, 1e-4, 0.01, 0.5, 1]), st.integers(1, 256))
+def test_any_roi_has_a_finite_descriptor(seed, cover, grays):
+    random = np.random.default_rng(seed)
+    pixels = (random.integers(0, grays, (300, 300)) * (random.random((300, 300)) < cover)).astype(np.uint8)
+    assert np.isfinite(texture.describe(Picture(pixels))).all()
+
+
+def test_gain_changes_little_and_the_signature_follows_sharpness():
+    roi = cv2.resize(ROI, (300, 300))
+    plain, dim, soft = (
+        texture.describe(Picture(one)) for one in (roi, cv2.multiply(roi, 0.7), cv2.blur(roi, (7, 7)))
+    )
+    contrast = pattern.SIGNATURE[1]
+    assert abs(dim[contrast] - plain[contrast]) < 0.1 < plain[contrast] - soft[contrast]
+    tissue = Tissue.of(Picture(roi))
+    assert len(pattern.describe(tissue.levels[0], tissue)) == pattern.length(len(tissue.zones))
