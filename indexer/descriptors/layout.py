@@ -5,7 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from indexer.anatomy.picture import DENSE, MUSCLE, Picture
-from indexer.descriptors.tissue import GRID, Plane, Tissue, quantiles, resampled
+from indexer.anatomy.view import quantiles
+from indexer.descriptors.tissue import Plane, Tissue, resampled
 
 LENGTH = {"roi": 13, "film": 33}
 GRAY_SHARES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
@@ -13,8 +14,8 @@ BAND_SHARES = (0, 0.15, 0.3, 0.5, 0.7, 1)  # of the tissue, counted from the ski
 
 
 def describe(tissue: Tissue, picture: Picture) -> Plane:
-    gray, inner = tissue.levels[GRID], tissue.zones[0].view(bool)
-    grays = quantiles(gray[inner], GRAY_SHARES)
+    gray, inner = tissue.grid.gray, tissue.grid.zones > 0
+    grays = np.array(quantiles(gray[inner], *GRAY_SHARES))
     middle, spread = grays[3], grays[-1] - grays[0] + 1
     rows, columns = np.nonzero(inner)
     down, across, value = map(_standard, (rows, columns, gray[inner]))
@@ -29,18 +30,19 @@ def describe(tissue: Tissue, picture: Picture) -> Plane:
             tissue.depth[tissue.inside],
             gray[tissue.inside],
         )
-        for near, far in pairwise(quantiles(depths, BAND_SHARES)):
-            features.append(
-                quantiles(values[(depths >= near) & (depths <= far)], (0.1, 0.5, 0.9)) / tissue.white
-            )
-        features.append(
-            [np.sqrt((labels[inner] == DENSE).mean()), (labels == MUSCLE).sum() / (len(depths) + 1)]
+        for near, far in pairwise(quantiles(depths, *BAND_SHARES)):
+            band = values[(depths >= near) & (depths <= far)]
+            features.append(np.divide(quantiles(band, 0.1, 0.5, 0.9), tissue.white))
+        dense, muscle = (labels[inner] == DENSE).mean(), (labels == MUSCLE).sum() / len(depths)
+        tallness, tilt, droop = (
+            np.log((rows.std() + 1) / (columns.std() + 1)),
+            across * down,
+            down * down * down,
         )
-        features.append(
-            [np.log((rows.std() + 1) / (columns.std() + 1)), (across * down).mean(), (down**3).mean()]
-        )
+        features.append([np.sqrt(dense), muscle, tallness, tilt.mean(), droop.mean()])
     return np.concatenate(features)
 
 
 def _standard(values: Plane) -> Plane:
-    return (values - values.mean()) / (values.std() + 1e-3)
+    centred = values.astype(np.float32) - np.float32(values.mean())
+    return centred / (np.sqrt(centred @ centred / len(values)) + 1e-3)

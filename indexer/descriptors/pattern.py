@@ -1,15 +1,19 @@
 """The tissue's pattern at one scale, in each zone."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
-from indexer.descriptors.tissue import Plane, Tissue, blur, resampled
+from indexer.anatomy.view import blur
+from indexer.descriptors.tissue import Level, Plane, resampled
 
 FINE, COARSE = 0.7, 1.6  # σ in pixels; detail is what lies between them
 NEARBY = 1.1  # σ in pixels at half the resolution, over which detail is pooled
 FLAT = 0.02  # gray values; keeps the logarithm of a flat region finite
 SHAPES = 6  # bins of the shape index, from pit through valley, saddle and ridge to peak
-SIGNATURE = (17, 19, 22)  # the places of the inner zone's mean square, contrast and coherence
+ZONE_CODES = 16  # combinations of the four zones
+SIGNATURE = (17, 19, 20)  # the places of the first zone's mean square, coherence and contrast
 
 _RING = ((0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1))
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)
@@ -22,29 +26,26 @@ def length(zones: int) -> int:
     return zones * (10 + SHAPES + 3 + 4) + zones - 1
 
 
-def describe(level: Plane, tissue: Tissue) -> Plane:
-    fine = blur(level, FINE)
-    detail = fine - blur(level, COARSE)
+def describe(level: Level, zones: Sequence[int], white: float) -> Plane:
+    fine = blur(level.gray, FINE)
+    detail = fine - blur(level.gray, COARSE)
     # What is pooled varies slowly, so it is measured at half the resolution, for a quarter of the work.
-    gray, strength = cv2.pyrDown(level), _pooled(np.abs(detail)) + FLAT
-    contrast, coherence = cv2.log(strength), _coherence(fine)
-    detail /= cv2.resize(strength, level.shape[::-1])
-    rings, shapes, square = _rings(level), _shape_index(fine), detail * detail
-    powers, together = ((detail > 0).view(np.uint8), square, square * detail), contrast * gray
-    features, contrasts = [], []
-    for mask in tissue.zones:
-        zone, half = resampled(mask, level), resampled(mask, gray)
-        area = max(cv2.countNonZero(zone), 1)
-        (mean, spread), (brightness, brightness_spread) = _moments(contrast, half), _moments(gray, half)
-        correlation = (cv2.mean(together, half)[0] - mean * brightness) / (spread * brightness_spread + 1e-2)
-        features += [
-            np.sqrt(_histogram(rings, zone, 256, 256) @ _UNIFORM / area),
-            _histogram(shapes, zone, SHAPES, np.pi + 1e-3) / area,
-            [cv2.mean(power, zone)[0] for power in powers],
-            [mean - np.log(tissue.white), spread, correlation, cv2.mean(coherence, half)[0]],
-        ]
-        contrasts.append(mean)
-    return np.concatenate([*features, np.subtract(contrasts[1:], contrasts[0])])
+    gray, strength = cv2.pyrDown(level.gray) - white, _pooled(np.abs(detail)) + FLAT
+    detail /= cv2.resize(strength, detail.shape[::-1])
+    contrast, square = cv2.log(strength / white), detail * detail
+    powers = [cv2.pyrDown(power) for power in ((detail > 0).astype(np.float32), square, square * detail)]
+    planes = np.stack([*powers, _coherence(fine), contrast, contrast**2, gray, gray**2, contrast * gray])
+
+    members = (np.arange(ZONE_CODES) & np.array(zones)[:, None]).astype(bool).astype(np.float32)
+    weights = members.take(resampled(level.zones, gray).ravel(), axis=1)
+    means = planes.reshape(len(planes), -1) @ _shares(weights).T
+    *simple, mean, mean_square, brightness, brightness_square, product = means
+    spread, brightness_spread = _spread(mean, mean_square), _spread(brightness, brightness_square)
+    correlation = (product - mean * brightness) / (spread * brightness_spread + 1e-2)
+    rings = _shares(members @ _counts(level.zones, _rings(level.gray), 256) @ _UNIFORM)
+    shapes = _shares(members @ _counts(level.zones, _shape_index(fine), SHAPES))
+    by_zone = np.column_stack([np.sqrt(rings), shapes, *simple, mean, spread, correlation])
+    return np.concatenate([by_zone.ravel(), mean[1:] - mean[0]])
 
 
 def _pooled(plane: Plane) -> Plane:
@@ -62,9 +63,10 @@ def _rings(gray: Plane) -> Plane:
 
 
 def _shape_index(gray: Plane) -> Plane:
-    """Koenderink's shape index of the gray surface, as an angle from 0 (a pit) to π (a peak)."""
+    """Koenderink's shape index of the gray surface, binned from 0 (a pit) upwards (to a peak)."""
     xx, yy, xy = cv2.Sobel(gray, -1, 2, 0), cv2.Sobel(gray, -1, 0, 2), cv2.Sobel(gray, -1, 1, 1, scale=2)
-    return cv2.phase(xx + yy, cv2.magnitude(xx - yy, xy))
+    angle = cv2.phase(xx + yy, cv2.magnitude(xx - yy, xy))
+    return cv2.convertScaleAbs(angle, alpha=(SHAPES - 0.01) / np.pi, beta=-0.499)
 
 
 def _coherence(gray: Plane) -> Plane:
@@ -74,10 +76,14 @@ def _coherence(gray: Plane) -> Plane:
     return cv2.magnitude(xx - yy, xy + xy) / (xx + yy + 1e-3)
 
 
-def _moments(plane: Plane, zone: Plane) -> tuple[float, float]:
-    mean, spread = cv2.meanStdDev(plane, mask=zone)
-    return mean.item(), spread.item()
+def _counts(zones: Plane, codes: Plane, bins: int) -> Plane:
+    """How often each code occurs in each combination of zones."""
+    return cv2.calcHist([zones, codes], [0, 1], None, [ZONE_CODES, bins], [0, ZONE_CODES, 0, bins])
 
 
-def _histogram(plane: Plane, zone: Plane, bins: int, top: float) -> Plane:
-    return cv2.calcHist([plane], [0], zone, [bins], [0, top]).ravel()
+def _shares(rows: Plane) -> Plane:
+    return rows / np.maximum(rows.sum(axis=1, keepdims=True), 1)
+
+
+def _spread(mean: Plane, mean_square: Plane) -> Plane:
+    return np.sqrt(np.maximum(mean_square - mean * mean, 0))

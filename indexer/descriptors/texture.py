@@ -12,14 +12,14 @@ from indexer.descriptors import layout, pattern
 from indexer.descriptors.tissue import LEVELS, ZONES, Tissue
 from storage.records import Floats
 
-LENGTH = {kind: LEVELS * pattern.length(ZONES[kind]) + layout.LENGTH[kind] for kind in ZONES}
+LENGTH = {kind: LEVELS * pattern.length(len(ZONES[kind])) + layout.LENGTH[kind] for kind in ZONES}
 LAYOUT_WEIGHT = 2.0  # in NMF and the search; the few features of layout are what makes neighbours look alike
 LEAST_SPREAD = 1e-4  # a feature that varies less than this is treated as constant
 
 
 def describe(picture: Picture) -> Floats:
     tissue = Tissue.of(picture)
-    patterns = [pattern.describe(level, tissue) for level in tissue.levels]
+    patterns = [pattern.describe(level, ZONES[picture.kind], tissue.white) for level in tissue.levels]
     return np.concatenate([*patterns, layout.describe(tissue, picture)], dtype=np.float32)
 
 
@@ -29,4 +29,4 @@ def weights(kind: Kind) -> NDArray[np.float64]:
 
 def signature(kind: Kind) -> NDArray[np.intp]:
     """The features that a scanner's sharpness and contrast change far more than a patient does."""
-    return np.add.outer(np.arange(LEVELS) * pattern.length(ZONES[kind]), pattern.SIGNATURE).ravel()
+    return np.add.outer(np.arange(LEVELS) * pattern.length(len(ZONES[kind])), pattern.SIGNATURE).ravel()

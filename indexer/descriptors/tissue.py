@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indexer.anatomy.picture import BACKGROUND, MUSCLE, Picture
+from indexer.anatomy.view import blur, depth, quantiles
 
 Plane = NDArray[Any]
 
@@ -15,26 +16,28 @@ Plane = NDArray[Any]
 # has lost most of it already, in being scaled down.
 GRAIN = {"roi": 1.1, "film": 0.65}
 LEVELS = 5  # an octave apart: details from about 1 to 20 mm
-GRID = 2  # the level on which zones are drawn
-ZONES = {"roi": 2, "film": 3}  # within an ROI the busiest zone cost accuracy
-RIM_SHARE = (
-    0.3  # of the tissue, nearest the skin, where the breast thins out; patterns are measured inside it
-)
-ZONE_SHARE = (
-    0.35  # of the inner tissue: the brightest part and the busiest part, where gland is if there is any
-)
+GRID = 2  # the level on which zones are drawn; from here on, a level has too few pixels for steady counts
+INNER, CORE, BRIGHT, BUSY = 1, 2, 4, 8  # the bits of the zones
+ZONES = {"roi": (INNER, BRIGHT), "film": (CORE, BRIGHT, BUSY)}  # an ROI is a breast's core already
+RIM_SHARE = 0.3  # of the tissue, nearest the skin, where the breast thins out; the rest is INNER
+ZONE_SHARE = 0.35  # of the inner tissue: its most central, its brightest and its busiest part
 BRIGHT_SIGMA, BUSY_SIGMA = 1.5, 3.0  # grid cells, so that these zones follow regions and not single strands
 
 
 @dataclass(frozen=True)
+class Level:
+    gray: Plane
+    """Beyond the tissue it continues smoothly, so that the outline is not taken for texture."""
+    zones: Plane
+
+
+@dataclass(frozen=True)
 class Tissue:
-    levels: list[Plane]
-    """Gray values. Beyond the tissue they continue smoothly, so that its outline is not taken for texture."""
+    levels: list[Level]
+    grid: Level
     inside: Plane
     depth: Plane
-    """Grid cells from the skin."""
-    zones: list[Plane]
-    """Masks of 0 and 1 on the grid: the inner tissue, its brightest part and, of a breast, its busiest."""
+    """On the grid: where there is tissue, and how many cells from the skin."""
     white: float
     """The gray value of the brightest tissue."""
 
@@ -42,49 +45,42 @@ class Tissue:
     def of(cls, picture: Picture) -> Self:
         breast = picture.pixels > 0 if picture.mask is None else picture.mask != BACKGROUND
         tissue = breast if picture.mask is None else breast & (picture.mask != MUSCLE)
-        levels, covers = _pyramid(picture.pixels * tissue, tissue)
-        levels[0] = blur(levels[0], GRAIN[picture.kind])
-        gray, cover = levels[GRID], covers[GRID]
-        inside = cover >= 0.6 * cover.max()
-        depth = cv2.distanceTransform(resampled(breast.view(np.uint8), gray), cv2.DIST_L2, 5).clip(
-            0, sum(gray.shape)
-        )
-        inner = inside if picture.mask is None else inside & (depth >= quantiles(depth[inside], RIM_SHARE))
-        measures = blur(gray, BRIGHT_SIGMA), blur(np.abs(gray - blur(gray, 2)), BUSY_SIGMA)
-        tops = [inner & (plane >= quantiles(plane[inner], 1 - ZONE_SHARE)) for plane in measures]
-        white = float(quantiles(gray[inner], 0.98)) + 1
-        return cls(
-            levels,
-            inside,
-            depth,
-            [zone.view(np.uint8) for zone in (inner, *tops)][: ZONES[picture.kind]],
-            white,
-        )
+        grays, covers = _pyramid(picture.pixels * tissue, tissue)
+        gray, inside = grays[GRID], covers[GRID] >= 0.6 * covers[GRID].max()
+        deep = np.minimum(depth(resampled(breast.view(np.uint8), gray)), sum(gray.shape))
+        inner = inside if picture.mask is None else inside & (deep >= quantiles(deep[inside], RIM_SHARE)[0])
+
+        def top(measure: Plane) -> Plane:
+            return inner & (measure >= quantiles(measure[inner], 1 - ZONE_SHARE)[0])
+
+        bright, busy = top(blur(gray, BRIGHT_SIGMA)), top(blur(np.abs(gray - blur(gray, 2)), BUSY_SIGMA))
+        core = top(depth(np.pad(inside, 1))[1:-1, 1:-1])
+        zones = (inner * INNER + core * CORE + bright * BRIGHT + busy * BUSY).astype(np.uint8)
+        grays[0] = blur(grays[0], GRAIN[picture.kind])
+        levels = [Level(fine, resampled(zones, fine)) for fine in grays[:GRID]]
+        for parent in grays[GRID - 1 : LEVELS - 1]:
+            levels.append(Level(_every_halving(blur(parent, 1)), _every_halving(resampled(zones, parent))))
+        return cls(levels, Level(gray, zones), inside, deep, quantiles(gray[inner], 0.98)[0] + 1)
 
 
 def _pyramid(pixels: Plane, tissue: Plane) -> tuple[list[Plane], list[Plane]]:
     """Shrink the tissue and its cover, then fill what is not tissue from each coarser level in turn."""
-    levels: list[Plane] = [pixels.astype(np.float32)]
+    grays: list[Plane] = [pixels.astype(np.float32)]
     covers: list[Plane] = [tissue.astype(np.float32)]
-    for pyramid in (levels, covers):
+    for pyramid in (grays, covers):
         while len(pyramid) <= LEVELS:
             pyramid.append(cv2.pyrDown(pyramid[-1]))
-    levels[-1] /= covers[-1] + 1e-4
+    grays[-1] /= covers[-1] + 1e-4
     for fine in reversed(range(LEVELS)):
-        levels[fine] += (1 - covers[fine]) * cv2.pyrUp(levels[fine + 1], dstsize=levels[fine].shape[::-1])
-    return levels[:LEVELS], covers
+        grays[fine] += (1 - covers[fine]) * cv2.pyrUp(grays[fine + 1], dstsize=grays[fine].shape[::-1])
+    return grays, covers
 
 
-def blur(plane: Plane, sigma: float) -> Plane:
-    width = 2 * round(2.5 * sigma) + 1
-    return cv2.GaussianBlur(plane, (width, width), sigma)
+def _every_halving(plane: Plane) -> Plane:
+    """All four ways to keep every other pixel, mirrored into one image, so that a shift changes no count."""
+    rows = np.vstack([plane[::2], plane[1::2][::-1]])
+    return np.hstack([rows[:, ::2], rows[:, 1::2][:, ::-1]])
 
 
 def resampled(mask: Plane, like: Plane) -> Plane:
     return cv2.resize(mask, like.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-
-
-def quantiles(values: Plane, shares: Any) -> Plane:
-    """Several times faster than numpy's own at these sizes; zeros if there are no values."""
-    ordered = np.sort(values) if len(values) else np.zeros(1, np.float32)
-    return ordered[(np.asarray(shares) * (len(ordered) - 1)).astype(int)]

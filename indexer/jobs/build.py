@@ -1,7 +1,7 @@
 """Make an index from a collection."""
 
 import importlib
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -32,13 +32,13 @@ def build(
     check_size(len(collection.files), settings, collection.folder)
     check_classes(collection.densities(), where)
     with staging(path, overwrite=overwrite, wait=wait) as store:
-        with closing(Pool(workers)) as pool:
+        with closing(Pool(workers)) as pool, ThreadPoolExecutor(1) as background:
+            # scikit-learn takes a second to import, which the workers need not wait for.
+            background.submit(importlib.import_module, "indexer.model.fitting")
             recipe = collection.decide_kind(recipe, pool)
             settings = replace(settings, kind=recipe.describes or "film", scale=collection.scale)
             if not _describes_alike(resumable(store), settings):
                 store.database.create(settings.to_json())
-            # scikit-learn takes a second to import, which the workers may as well not wait for.
-            threading.Thread(target=importlib.import_module, args=["indexer.model.fitting"]).start()
             intake = Intake(store, collection, recipe, model=None)
             summary = intake.run(pool, progress)
         try:

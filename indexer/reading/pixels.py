@@ -75,6 +75,8 @@ def _to_unit(stored: Stored, white: float | None) -> NDArray[np.float32]:
         black, white = darkest, brightest
     elif white is None:
         white = 1 if stored.dtype.kind == "f" and brightest <= FLOAT_OVERSHOOT else white_of(brightest)
+    if stored.dtype.kind == "u" and 0 < brightest <= white:
+        return np.divide(stored, white, dtype=np.float32)
     return np.clip((stored.astype(np.float64) - black) / (white - black or 1), 0, 1).astype(np.float32)
 
 

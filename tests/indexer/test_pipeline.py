@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from indexer.anatomy.picture import Picture
 from indexer.descriptors import pattern, texture
-from indexer.descriptors.tissue import Tissue
 from indexer.errors import ClusterError, ImageError
 from indexer.phantom import phantom
 from indexer.pipeline import Input, Recipe, describe, describe_to_keep, descriptor_of
@@ -62,7 +61,5 @@ def test_gain_changes_little_and_the_signature_follows_sharpness():
     plain, dim, soft = (
         texture.describe(Picture(one)) for one in (roi, cv2.multiply(roi, 0.7), cv2.blur(roi, (7, 7)))
     )
-    contrast = pattern.SIGNATURE[1]
+    contrast = pattern.SIGNATURE[2]
     assert abs(dim[contrast] - plain[contrast]) < 0.1 < plain[contrast] - soft[contrast]
-    tissue = Tissue.of(Picture(roi))
-    assert len(pattern.describe(tissue.levels[0], tissue)) == pattern.length(len(tissue.zones))

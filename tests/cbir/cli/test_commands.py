@@ -28,8 +28,9 @@ def test_query_prints_a_line_for_each_image_and_exits_3_on_a_refusal(built, coll
 def test_users_text_stays_text_and_names_are_not_kept(copy, collection, tmp_path):
     (folder := tmp_path / "odd").mkdir()
     shutil.copy(collection.film, folder / "=cmd[red]\x1b[2J.png")
+    shutil.copy(collection.new / "phantom019R.png", folder / "plain.png")
     (table := tmp_path / "odd.csv").write_text(
-        "file,density,note,rank,Patient Name,patient\n=cmd[red]\x1b[2J,G,@SUM(A1),-3,Secret,p\nlost,F,,,,q\n"
+        "file,density,note,rank,Patient Name,patient\nplain,G,@SUM(A1),-3,Secret,p\nlost,F,,,,q\n"
     )
     added = run("add", folder, "--labels", table, "--index", copy.path)
     assert "identify a person (1): Patient Name" in added.stdout
@@ -41,7 +42,8 @@ def test_users_text_stays_text_and_names_are_not_kept(copy, collection, tmp_path
     assert "\x1b" not in text + sheet
     assert "Secret" not in text + sheet
     rows = list(csv.DictReader(sheet.splitlines()))
-    assert (len(rows), rows[0]["neighbour_id"][:5], rows[0]["note"], rows[0]["metadata_rank"]) == (
+    (plain,) = (row for row in rows if row["neighbour_id"] == "plain")
+    assert (len(rows), rows[0]["neighbour_id"][:5], plain["note"], plain["metadata_rank"]) == (
         10,
         "'=cmd",
         "'@SUM(A1)",
