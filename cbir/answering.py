@@ -30,9 +30,7 @@ def verdict(image: str, model: Model, scale: Scale, views: Sequence[Opinion]) ->
 
 def neighbours(hits: Sequence[Hit], digest: str) -> tuple[Neighbour, ...]:
     found = (
-        Neighbour(
-            case.id, case.patient, case.density, round(hit.distance, 6), case.metadata, case.digest == digest
-        )
+        Neighbour(case.id, case.patient, case.density, round(hit.distance, 6), case.metadata, case.digest == digest)
         for hit in hits
         for case in [hit.case]
     )

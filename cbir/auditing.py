@@ -18,9 +18,7 @@ from storage.records import Case, Floats
 from storage.snapshot import join
 from storage.store import Store
 
-NEAR_DUPLICATE = (
-    0.6  # likeness; other images of one patient stay under it, and re-saved copies lie well above
-)
+NEAR_DUPLICATE = 0.6  # likeness; other images of one patient stay under it, and re-saved copies lie well above
 CANDIDATES = 3  # nearest cases with which each picture is compared
 CACHED_FINGERPRINTS = 1024  # 64 kB each
 
@@ -55,13 +53,9 @@ def audit(store: Store, top: int, progress: Progress) -> Audit:
         settings = load_fit(store, reader).settings
         rows, descriptors = join(reader.batches("descriptor"))
         cases = reader.cases(rows)
-        duplicates = sorted(
-            _duplicates(store, reader, cases, settings, progress), key=lambda pair: -pair.likeness
-        )
+        duplicates = sorted(_duplicates(store, reader, cases, settings, progress), key=lambda pair: -pair.likeness)
     ordered = [cases[row] for row in rows.tolist()]
-    doubts = sorted(
-        _disagreements(ordered, descriptors, settings, progress), key=lambda doubt: doubt.probability
-    )
+    doubts = sorted(_disagreements(ordered, descriptors, settings, progress), key=lambda doubt: doubt.probability)
     return Audit(tuple(duplicates), tuple(doubts[:top]))
 
 
@@ -86,11 +80,7 @@ def _duplicates(
             if first != second and (first, second) not in compared:
                 compared.add((first, second))
                 one, other = fingerprint_of(first), fingerprint_of(second)
-                if (
-                    one is not None
-                    and other is not None
-                    and (alike := likeness(one, other)) >= NEAR_DUPLICATE
-                ):
+                if one is not None and other is not None and (alike := likeness(one, other)) >= NEAR_DUPLICATE:
                     yield Duplicate(cases[first], cases[second], False, round(alike, 3))
         progress("Comparing pictures", done, len(originals))
 

@@ -34,9 +34,7 @@ class Demo:
     report: Path
 
 
-def demo(
-    out: PathLike = "cbir-demo", *, mias: PathLike | None = None, progress: Progress = no_progress
-) -> Demo:
+def demo(out: PathLike = "cbir-demo", *, mias: PathLike | None = None, progress: Progress = no_progress) -> Demo:
     """Use MIAS from `mias`, CBIR_DATA or an earlier fetch; failing those, phantoms. It needs no network."""
     folder, real = Path(out), _find_mias(mias)
     with tempfile.TemporaryDirectory() as scratch:

@@ -41,9 +41,7 @@ def fetch_mias(
         download(LICENCE)
         accept_licence = accept_licence((folder / LICENCE).read_text("latin-1"))
     if not accept_licence:
-        raise FetchError(
-            "MIAS is for research use only; accept its licence (--accept-licence) to download it"
-        )
+        raise FetchError("MIAS is for research use only; accept its licence (--accept-licence) to download it")
     pool = ThreadPoolExecutor(DOWNLOADS_AT_ONCE)
     try:
         for done, _ in enumerate(pool.map(download, wanted), 1):
@@ -93,6 +91,4 @@ def _download(url: str, checksum: str, path: Path) -> None:
             f"{url}: the download failed ({type(error).__name__}); check the connection and run it again to resume"
         ) from error
     except ValueError as error:
-        raise FetchError(
-            f"{url}: does not give the published file (wrong checksum or address); check --url"
-        ) from error
+        raise FetchError(f"{url}: does not give the published file (wrong checksum or address); check --url") from error

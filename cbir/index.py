@@ -172,9 +172,7 @@ class Index:
         progress: Progress = no_progress,
     ) -> Summary:
         """Encode new and changed images with the current model, and take corrected labels. Idempotent."""
-        gather = partial(
-            Collection.gather, Path(images), optional_path(labels), columns, optional_path(masks), source
-        )
+        gather = partial(Collection.gather, Path(images), optional_path(labels), columns, optional_path(masks), source)
         recipe, workers = Recipe(kind=kind, pixel_size=pixel_size), Workers(jobs, scheduler)
         return update.add(self.store, gather, recipe, workers=workers, wait=wait, progress=progress)
 

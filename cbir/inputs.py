@@ -49,13 +49,9 @@ def expand(images: Images, masks: PathLike | None = None) -> list[Named]:
         elif os.path.isdir(path := Path(image)):  # noqa: PTH112 - Path.is_dir raises on a forbidden path
             if not (files := find_images(path)):
                 raise CollectionError(f"{path}: holds no images; give a folder of mammograms")
-            found += [
-                (printable(str(file.path)), file.id, file.path.absolute(), file.path.parent) for file in files
-            ]
+            found += [(printable(str(file.path)), file.id, file.path.absolute(), file.path.parent) for file in files]
         else:
-            found.append(
-                (name or printable(str(path)), without_suffix(printable(path.name)), path.absolute(), None)
-            )
+            found.append((name or printable(str(path)), without_suffix(printable(path.name)), path.absolute(), None))
     matched = match_masks(optional_path(masks), [image_id for _, image_id, _, _ in found])
     return [
         Named(name, image_id, Input(source, mask), folder)
@@ -75,11 +71,7 @@ def optional_path(path: PathLike | None) -> Path | None:
 
 
 def several(values: str | Iterable[str]) -> tuple[str, ...]:
-    return (
-        tuple(map(str, values))
-        if isinstance(values, Iterable) and not isinstance(values, str)
-        else (str(values),)
-    )
+    return tuple(map(str, values)) if isinstance(values, Iterable) and not isinstance(values, str) else (str(values),)
 
 
 def column_key(name: str) -> str:

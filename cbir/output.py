@@ -30,9 +30,7 @@ def output_file(path: Path) -> Iterator[IO[bytes]]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise OutputError(
-            f"{path}: cannot write ({error.strerror}); check the path and the free space"
-        ) from error
+        raise OutputError(f"{path}: cannot write ({error.strerror}); check the path and the free space") from error
 
 
 def check_writable(path: Path) -> None:

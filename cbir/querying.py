@@ -74,17 +74,12 @@ class Querier:
         headers = [result.evidence.described.header if result.evidence else None for result in answered]
         for name, places in group_views(images, headers).items():
             views = [answered[place] for place in places]
-            while (
-                len(fits := {view.evidence.fit.name: view.evidence.fit for view in views if view.evidence})
-                > 1
-            ):
+            while len(fits := {view.evidence.fit.name: view.evidence.fit for view in views if view.evidence}) > 1:
                 # A rebuild fell between two views, and scores of two models cannot be averaged.
                 again = [images[place] for place in places]
                 views = list(self.many(again, recipe, k, only, Workers(1), no_progress, pictures=True))
             if not fits:
-                yield Result(
-                    name, "refused", f"every view was refused: {views[0].reason}", views=tuple(views)
-                )
+                yield Result(name, "refused", f"every view was refused: {views[0].reason}", views=tuple(views))
                 continue
             (fit,) = fits.values()
             opinions = [view.evidence.opinion for view in views if view.evidence]
@@ -94,9 +89,7 @@ class Querier:
         self._prepare(Recipe(), k, only)
         with self._store.reading() as reader:
             if not (known := reader.known([case_id])):
-                raise CollectionError(
-                    f"{self._store.folder}: has no case {case_id}; cbir export lists the ids"
-                )
+                raise CollectionError(f"{self._store.folder}: has no case {case_id}; cbir export lists the ids")
             (row, case, _), kind = known[case_id], self.fit(reader).settings.kind
             png = reader.picture(row)
             picture = Picture.from_png(png, kind) if png else None
@@ -108,18 +101,14 @@ class Querier:
     def check_filter(self, reader: Reader, only: Filter) -> None:
         for key in only.where:
             if not reader.has_key(key):
-                raise OptionError(
-                    f"{self._store.folder}: no case has {key!r}; filter on {', '.join(reader.keys())}"
-                )
+                raise OptionError(f"{self._store.folder}: no case has {key!r}; filter on {', '.join(reader.keys())}")
 
     def _prepare(self, recipe: Recipe, k: int | None, only: Filter) -> Recipe:
         """Check the call, and complete the recipe with what the index is made of."""
         with self._store.reading() as reader:
             if k is not None and not 1 <= k <= reader.state.cases:
                 cases = reader.state.cases
-                raise OptionError(
-                    f"{self._store.folder}: holds {cases} cases and k is {k}; ask for 1 to {cases}"
-                )
+                raise OptionError(f"{self._store.folder}: holds {cases} cases and k is {k}; ask for 1 to {cases}")
             self.check_filter(reader, only)
             return _for(self.fit(reader), recipe)
 

@@ -53,9 +53,7 @@ def segment_files(
 ) -> Iterator[Segmented]:
     """Write STEM.mask.png and STEM.overlay.png for each image under `out`, keeping subfolders."""
     named = [one for one in expand(images) if not (one.folder and one.id.endswith((".mask", ".overlay")))]
-    outcomes = run_each(
-        partial(draw, Recipe(pixel_size=pixel_size)), [one.input for one in named], Workers(jobs)
-    )
+    outcomes = run_each(partial(draw, Recipe(pixel_size=pixel_size)), [one.input for one in named], Workers(jobs))
     for done, (image, stem, outcome) in enumerate(zip(named, _stems(named), outcomes, strict=True), 1):
         progress("Segmenting", done, len(named))
         if isinstance(outcome, ImageError):
@@ -75,8 +73,6 @@ def _stems(images: Sequence[Named]) -> Iterator[str]:
         stem = image.id
         if stem.casefold() in taken:
             numbered = (f"{image.id}-{number}" for number in count(2))
-            stem = next(
-                name for name in numbered if name.casefold() not in taken and name.casefold() not in wanted
-            )
+            stem = next(name for name in numbered if name.casefold() not in taken and name.casefold() not in wanted)
         taken.add(stem.casefold())
         yield stem

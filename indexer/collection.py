@@ -78,9 +78,7 @@ class Collection:
         collection = cls(folder, files, found, table, {}, scale, source, Summary(files_without_mask=unmasked))
         if table is None:
             return collection
-        return collection._labelled(
-            read_labels(table, files, columns, None if scale in ((), BINARY) else scale)
-        )
+        return collection._labelled(read_labels(table, files, columns, None if scale in ((), BINARY) else scale))
 
     def _labelled(self, labelling: Labelling) -> Self:
         if not labelling.labels:

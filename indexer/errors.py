@@ -34,6 +34,4 @@ class MissingExtraError(CbirError):
     """An optional part of the package is not installed."""
 
     def __init__(self, extra: str) -> None:
-        super().__init__(
-            f'this needs the "{extra}" extra: run pip install ".[{extra}]" in a clone of mammo-cbir'
-        )
+        super().__init__(f'this needs the "{extra}" extra: run pip install ".[{extra}]" in a clone of mammo-cbir')

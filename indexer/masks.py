@@ -33,7 +33,5 @@ def read_mask(path: Path, shape: tuple[int, int]) -> NDArray[np.uint8]:
         raise ImageError(f"its mask {path} is unreadable; save that again as a gray PNG") from None
     (rows, columns), (height, width) = values.shape, shape
     if abs(rows * width / (columns * height) - 1) > SHAPE_TOLERANCE:
-        raise ImageError(
-            f"is {width}×{height}, but its mask {path} is {columns}×{rows}; give a mask of its shape"
-        )
+        raise ImageError(f"is {width}×{height}, but its mask {path} is {columns}×{rows}; give a mask of its shape")
     return values if values.dtype == np.uint8 else (values > 0).astype(np.uint8)

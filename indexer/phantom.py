@@ -54,8 +54,7 @@ def phantom(
     )
     gland -= np.quantile(gland[tissue][::7], 1 - density)
     ligaments = sum(
-        np.exp(-25 * _clouds(film, cells) ** 2) * np.clip(0.4 + 0.5 * _clouds(film, 20), 0, 1)
-        for cells in (22, 40)
+        np.exp(-25 * _clouds(film, cells) ** 2) * np.clip(0.4 + 0.5 * _clouds(film, 20), 0, 1) for cells in (22, 40)
     )
 
     glandular = 0.5 + 0.3 * np.tanh(gland / 0.09) + 0.2 * np.tanh(gland / 0.35)
@@ -76,9 +75,7 @@ def phantom(
     return Phantom(pixels, mask)
 
 
-def _breast(
-    x: Field, y: Field, view: str, build: NDArray[np.float64]
-) -> tuple[NDArray[np.bool_], tuple[float, float]]:
+def _breast(x: Field, y: Field, view: str, build: NDArray[np.float64]) -> tuple[NDArray[np.bool_], tuple[float, float]]:
     """The breast and the place of its nipple. `build` varies its length, height and droop."""
     length, height, droop = (float(value) for value in build * (0.06, 0.03, 0.03))
     if view == "CC":

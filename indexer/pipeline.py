@@ -20,9 +20,7 @@ from storage.records import Floats
 
 Source = Path | bytes | NDArray[Any]
 
-ROI_DETAIL = (
-    1700  # pixels on a film's long side, for an ROI, which is described at twice a breast's resolution
-)
+ROI_DETAIL = 1700  # pixels on a film's long side, for an ROI, which is described at twice a breast's resolution
 PIXEL_SIZES = (0.01, 2.0)  # mm; detectors have 0.05 to 0.1, and thumbnails about 1
 
 

@@ -18,9 +18,7 @@ def table_problems(reader: Reader) -> Iterator[str]:
         return
 
     def count(table: sa.Table, *conditions: sa.ColumnElement[bool]) -> int:
-        return connection.execute(
-            sa.select(sa.func.count()).select_from(table).where(*conditions)
-        ).scalar_one()
+        return connection.execute(sa.select(sa.func.count()).select_from(table).where(*conditions)).scalar_one()
 
     if (held := count(cases)) != reader.state.cases:
         yield f"it should hold {reader.state.cases} cases, and holds {held}"

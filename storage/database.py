@@ -75,9 +75,7 @@ class Database:
         With no log, the main file is the whole database: read it as it is, and check that it stood still.
         """
         before = self.path.stat().st_mtime_ns
-        engine = sa.create_engine(
-            "sqlite://", creator=partial(self._connect, "immutable=1"), poolclass=sa.NullPool
-        )
+        engine = sa.create_engine("sqlite://", creator=partial(self._connect, "immutable=1"), poolclass=sa.NullPool)
         try:
             with engine.connect() as connection:
                 yield connection

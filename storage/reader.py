@@ -42,10 +42,10 @@ class Reader:
         return dict(map(tuple, found))
 
     def known(self, ids: Iterable[str]) -> dict[str, tuple[int, Case, Origin]]:
-        statement = _CASE.add_columns(cases.c.stamp, cases.c.header).where(cases.c.id.in_(_GIVEN))
+        statement = _CASE.add_columns(cases.c.stamp, cases.c.place, cases.c.header).where(cases.c.id.in_(_GIVEN))
         return {
-            values[0]: (row, Case(*values), Origin(stamp, header))
-            for row, *values, stamp, header in self._given(statement, ids)
+            values[0]: (row, Case(*values), Origin(stamp, place, header))
+            for row, *values, stamp, place, header in self._given(statement, ids)
         }
 
     def column(self, name: str) -> dict[int, Any]:
@@ -59,9 +59,7 @@ class Reader:
     def pictures(self) -> Iterable[Any]:
         """Stream each picture with its case's digest."""
         return self.connection.execute(
-            sa.select(pictures.c.picture, cases.c.digest).join_from(
-                cases, pictures, cases.c.row == pictures.c.row
-            )
+            sa.select(pictures.c.picture, cases.c.digest).join_from(cases, pictures, cases.c.row == pictures.c.row)
         )
 
     def array(self, name: Array, rows: Iterable[int]) -> Floats:
@@ -82,9 +80,7 @@ class Reader:
             after = rows[-1]
 
     def removed_since_snapshot(self) -> Rows:
-        return self._rows(
-            sa.select(removed.c.row).where(removed.c.generation > self.state.snapshot_generation)
-        )
+        return self._rows(sa.select(removed.c.row).where(removed.c.generation > self.state.snapshot_generation))
 
     def groups(self, *, as_fitted: bool = False) -> dict[tuple[str | None, str | None], Rows]:
         """The rows of each source and density; `as_fitted`, those that the model saw, as labelled then."""
@@ -151,9 +147,7 @@ def _conditions(only: Filter) -> Iterator[sa.ColumnElement[bool]]:
         if key in CASE_KEYS:
             yield cases.c[key].collate("NOCASE").in_(values)
         else:
-            yield cases.c.row.in_(
-                sa.select(tags.c.row).where(tags.c.key == key, tags.c.value.in_([*map(tag, values)]))
-            )
+            yield cases.c.row.in_(sa.select(tags.c.row).where(tags.c.key == key, tags.c.value.in_([*map(tag, values)])))
     if only.exclude_patients:
         yield sa.or_(cases.c.patient.is_(None), cases.c.patient.not_in(only.exclude_patients))
 

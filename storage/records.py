@@ -30,6 +30,8 @@ class Origin:
 
     stamp: str = ""
     """Changes whenever the file does."""
+    place: str = ""
+    """A hash of the file's path."""
     header: Mapping[str, str] = field(default_factory=dict)
     """What the file says of itself, kept so that labels can be corrected without decoding it again."""
 

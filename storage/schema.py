@@ -38,6 +38,7 @@ cases = sa.Table(
     sa.Column("percent_density", sa.Float),
     sa.Column("digest", sa.Text, nullable=False),
     sa.Column("stamp", sa.Text, nullable=False),
+    sa.Column("place", sa.Text, nullable=False),
     sa.Column("header", sa.JSON, nullable=False),
     sqlite_autoincrement=True,  # a row number is a FAISS id, so it is never used twice
 )

@@ -83,9 +83,7 @@ def _check_free(index: Store, overwrite: bool) -> None:
     folder = index.folder
     if index.database.path.exists():
         if not overwrite:
-            raise IndexExistsError(
-                f"{folder}: holds an index; choose another path, use cbir add, or pass --overwrite"
-            )
+            raise IndexExistsError(f"{folder}: holds an index; choose another path, use cbir add, or pass --overwrite")
     elif folder.exists():
         ours = (SNAPSHOT_FILES, LOCK_FILE, f"{DATABASE_FILE}-*", ".*")
         if not folder.is_dir() or any(not any(map(path.match, ours)) for path in folder.iterdir()):

@@ -72,14 +72,10 @@ class Writer(Reader):
             self.connection.execute(table.delete())
         self._insert(model, [(arrays,)])
         for rows, codes, vectors in encoded:
-            labels = sa.select(cases.c.row, cases.c.density).where(
-                cases.c.row.between(int(rows[0]), int(rows[-1]))
-            )
+            labels = sa.select(cases.c.row, cases.c.density).where(cases.c.row.between(int(rows[0]), int(rows[-1])))
             density: dict[int, str] = dict(map(tuple, self.connection.execute(labels)))
             batch = zip(rows.tolist(), codes, vectors, strict=True)
-            self._insert(
-                encodings, [(row, _blob(h), _blob(v), True, density.get(row)) for row, h, v in batch]
-            )
+            self._insert(encodings, [(row, _blob(h), _blob(v), True, density.get(row)) for row, h, v in batch])
         for table in (pictures, descriptors):
             self.connection.execute(table.delete().where(table.c.row.in_(sa.select(removed.c.row))))
         self.set_state(fit=secrets.token_hex(8))
@@ -88,9 +84,7 @@ class Writer(Reader):
     def name_snapshot(self) -> None:
         """Declare a new FAISS file, of the cases as they are now."""
         last = self.connection.scalar(sa.select(sa.func.max(cases.c.row))) or 0
-        self.set_state(
-            snapshot=secrets.token_hex(8), snapshot_row=last, snapshot_generation=self._next_generation
-        )
+        self.set_state(snapshot=secrets.token_hex(8), snapshot_row=last, snapshot_generation=self._next_generation)
 
     def set_state(self, **changes: Any) -> None:
         self.state = replace(replace(self.state, generation=self._next_generation), **changes)

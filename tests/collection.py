@@ -35,9 +35,7 @@ class Phantoms:
 
 def run(*arguments, command=CBIR, **options):
     """Run `cbir` as a process. Whatever happens, users never see a traceback."""
-    done = subprocess.run(
-        [*command, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options
-    )
+    done = subprocess.run([*command, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options)
     assert "Traceback" not in done.stderr, done.stderr
     return done
 

@@ -42,9 +42,7 @@ class Job:
                 (os.killpg if signal.name == "SIGINT" else os.kill)(job.pid, signal)
             _, self.stderr = job.communicate(timeout=60)  # it ends only when the workers have gone too
         held = ids_in(self.path) if (self.path / "index.sqlite").exists() else None
-        assert held in (self.before, self.after) or (
-            self.arguments[0] == "add" and self.before < held < self.after
-        )
+        assert held in (self.before, self.after) or (self.arguments[0] == "add" and self.before < held < self.after)
         if held != self.after or "--overwrite" in self.arguments:
             assert run(*self.arguments).returncode == 0
             assert ids_in(self.path) == self.after

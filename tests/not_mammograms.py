@@ -20,12 +20,8 @@ def not_mammograms():
         images[f"noise-{sigma}"] = cv2.GaussianBlur(random.normal(size=(600, 600)), (0, 0), sigma)
     frequency = np.hypot(*np.meshgrid(*[np.fft.fftfreq(300)] * 2)) + 1e-3
     for slope in (1, 1.5):  # 1.5 is the slope of breast tissue's own spectrum
-        images[f"clouds-{slope}"] = np.fft.ifft2(
-            np.fft.fft2(random.normal(size=(300, 300))) / frequency**slope
-        ).real
+        images[f"clouds-{slope}"] = np.fft.ifft2(np.fft.fft2(random.normal(size=(300, 300))) / frequency**slope).real
     images["letter"] = np.full((900, 700), 255, np.uint8)
     for line in range(20):
         cv2.putText(images["letter"], "The quick brown fox jumps", (30, 50 + 40 * line), 0, 1, 0, 2)
-    return {
-        name: cv2.normalize(image, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U) for name, image in images.items()
-    }
+    return {name: cv2.normalize(image, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U) for name, image in images.items()}

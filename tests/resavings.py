@@ -133,9 +133,7 @@ EDITS = {
     "three times the resolution": _saved(
         "large.png", lambda film: cv2.resize(film, None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
     ),
-    "background not zero": _saved(
-        "fogged.png", lambda film: np.rint(20 + film * (235 / 255)).astype(np.uint8)
-    ),
+    "background not zero": _saved("fogged.png", lambda film: np.rint(20 + film * (235 / 255)).astype(np.uint8)),
     "white bars": _saved("bars.png", _drawn(_bars)),
     "tape": _saved("tape.png", _drawn(_tape)),
     "marker": _saved("marker.png", _drawn(_marker)),

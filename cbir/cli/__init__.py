@@ -72,9 +72,7 @@ def main() -> None:
         complain(str(error))
         sys.exit(2 if isinstance(error, OptionError) else 1)
     except OSError as error:
-        complain(
-            f"{error.filename or 'output'}: {error.strerror}; check the path, its permissions and the free space"
-        )
+        complain(f"{error.filename or 'output'}: {error.strerror}; check the path, its permissions and the free space")
         sys.exit(1)
     finally:
         gc.freeze()  # spares the interpreter a last collection of every imported object

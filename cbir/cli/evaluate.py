@@ -18,21 +18,15 @@ from cbir.output import check_writable, output_file
 
 def evaluate(
     images: o.Images,
-    labels: Annotated[
-        Path, Option(metavar="TABLE", help="A table with the columns file, patient and density.")
-    ],
-    index: Annotated[
-        Path | None, Option(metavar="DIR", help="Score this index on the images instead.")
-    ] = None,
+    labels: Annotated[Path, Option(metavar="TABLE", help="A table with the columns file, patient and density.")],
+    index: Annotated[Path | None, Option(metavar="DIR", help="Score this index on the images instead.")] = None,
     split_column: Annotated[
         str | None, Option(metavar="NAME", help="Your own split: train and test, or folds.")
     ] = None,
     folds: Annotated[int, Option(metavar="N", help="Folds in each repeat.")] = 5,
     repeats: Annotated[int, Option(metavar="N", help="Repeats, each with the next seed.")] = 5,
     seed: Annotated[int, Option(metavar="N", help="The first repeat's seed.")] = 0,
-    test_share: Annotated[
-        float | None, Option(metavar="SHARE", help="One split a repeat: 0.3 is 70/30.")
-    ] = None,
+    test_share: Annotated[float | None, Option(metavar="SHARE", help="One split a repeat: 0.3 is 70/30.")] = None,
     split_by: Annotated[
         Literal["patient", "image"], Option(help="image inflates; it reproduces the paper.")
     ] = "patient",
@@ -51,9 +45,7 @@ def evaluate(
     source: o.Source = None,
     jobs: o.Jobs = None,
     scheduler: o.Scheduler = None,
-    predictions: Annotated[
-        Path | None, Option(metavar="FILE", help="Write each image's prediction as CSV.")
-    ] = None,
+    predictions: Annotated[Path | None, Option(metavar="FILE", help="Write each image's prediction as CSV.")] = None,
     as_json: o.Json = False,
     html: o.Html = None,
 ) -> None:
@@ -106,9 +98,7 @@ def evaluate(
         _say_evaluation(evaluation)
     say_leftovers(evaluation.summary, labelled=True, err=True)
     if evaluation.left_out:
-        say(
-            f"Left out, as the index holds them or their patient: {len(evaluation.left_out)} images", err=True
-        )
+        say(f"Left out, as the index holds them or their patient: {len(evaluation.left_out)} images", err=True)
     if evaluation.summary.refused:
         raise typer.Exit(REFUSED_SOME)
 

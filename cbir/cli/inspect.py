@@ -25,15 +25,16 @@ def info(index: o.IndexPath, as_json: o.Json = False) -> None:
         return
     classes = {**about.classes, "unlabelled": about.unlabelled}
     svm = ", ".join(f"{name.replace('_', ' ')} {value:g}" for name, value in (about.svm or {}).items())
-    changes = f"{about.added_since_fit} added, {about.removed_since_fit} removed, {about.relabelled_since_fit} relabelled"
+    changes = f"{about.added_since_fit} added, {about.removed_since_fit} removed"
+    what = "ROIs" if about.kind == "roi" else "whole breasts"
     rows = {
-        "cases": f"{about.cases} {'ROIs' if about.kind == 'roi' else 'whole breasts'} of {about.patients} known patients",
+        "cases": f"{about.cases} {what} of {about.patients} known patients",
         "classes": ", ".join(f"{count} {name}" for name, count in classes.items()),
         "sources": ", ".join(f"{count} {name or '(unnamed)'}" for name, count in about.sources.items()),
         "filter keys": ", ".join(about.keys),
         "method": f"{about.method}, {about.factors} factors{' a class' * (about.method == 'pixels')}",
         "SVM": svm or "none",
-        "since the fit": changes,
+        "since the fit": f"{changes}, {about.relabelled_since_fit} relabelled",
         "generation": about.generation,
         "versions": f"format {about.format}, pipeline {about.pipeline}",
     }
@@ -88,9 +89,7 @@ def audit(
     ]
     if pairs:
         say_table([(*("case", "patient", "label") * 2, "likeness"), *pairs])
-    say(
-        f"Labels most doubted by a model that had not seen the patient: {len(found.disagreements)}", bold=True
-    )
+    say(f"Labels most doubted by a model that had not seen the patient: {len(found.disagreements)}", bold=True)
     doubts = [
         (one.case.id, one.case.patient, one.case.density, f"{one.probability:.1%}", one.predicted)
         for one in found.disagreements

@@ -113,9 +113,7 @@ def add(
 def remove(
     index: o.IndexPath,
     ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="The ids of cases.")] = None,
-    patient: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Every case of this patient.")
-    ] = None,
+    patient: Annotated[list[str] | None, typer.Option(metavar="ID", help="Every case of this patient.")] = None,
     wait: o.Wait = o.WAIT_SECONDS,
     as_json: o.Json = False,
 ) -> None:
@@ -143,9 +141,7 @@ def remove(
 def rebuild(
     index: o.IndexPath,
     method: Annotated[Literal["texture", "pixels"] | None, typer.Option(help="Change the method.")] = None,
-    factors: Annotated[
-        int | None, typer.Option(metavar="N", help="Change the number of NMF factors.")
-    ] = None,
+    factors: Annotated[int | None, typer.Option(metavar="N", help="Change the number of NMF factors.")] = None,
     wait: o.Wait = o.WAIT_SECONDS,
     as_json: o.Json = False,
 ) -> None:

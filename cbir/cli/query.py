@@ -17,16 +17,12 @@ from cbir.cli.terminal import REFUSED_SOME, progress_bars, say, say_json, write_
 def query(
     files: o.Files,
     index: o.IndexPath,
-    k: Annotated[
-        int | None, typer.Option("-k", metavar="N", help="How many neighbours; ten by default.")
-    ] = None,
+    k: Annotated[int | None, typer.Option("-k", metavar="N", help="How many neighbours; ten by default.")] = None,
     where: Annotated[
         list[str] | None,
         typer.Option(metavar="KEY=VALUE", help="Only cases with this metadata or density; repeatable."),
     ] = None,
-    exclude_patient: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="No case of this patient.")
-    ] = None,
+    exclude_patient: Annotated[list[str] | None, typer.Option(metavar="ID", help="No case of this patient.")] = None,
     exam: Annotated[bool, typer.Option("--exam", help="One answer from all the views of each exam.")] = False,
     kind: o.Kind = "auto",
     pixel_size: o.PixelSize = None,

@@ -16,9 +16,7 @@ def serve(
     index: o.IndexPath,
     host: Annotated[str, Option(metavar="ADDRESS", help="Any but loopback needs a token.")] = "127.0.0.1",
     port: Annotated[int, Option(metavar="N", help="0 takes any free port.")] = 8000,
-    token: Annotated[
-        str | None, Option(metavar="SECRET", envvar="CBIR_TOKEN", help="What clients must send.")
-    ] = None,
+    token: Annotated[str | None, Option(metavar="SECRET", envvar="CBIR_TOKEN", help="What clients must send.")] = None,
     max_upload: Annotated[int, Option(metavar="MB", help="The largest upload.")] = 256,
 ) -> None:
     """Start a web viewer and a JSON API for an index.

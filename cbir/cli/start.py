@@ -14,9 +14,7 @@ from cbir.cli.terminal import progress_bars, say, say_table
 
 def demo(
     mias: Annotated[Path | None, typer.Option(metavar="DIR", help="MIAS, as cbir fetch lays it out.")] = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the index and report go.")] = Path(
-        "cbir-demo"
-    ),
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the index and report go.")] = Path("cbir-demo"),
 ) -> None:
     """Build a small index, query it and write a report.
 
@@ -36,8 +34,7 @@ def demo(
     say()
     say_result(shown.results[0])
     answers = [
-        (Path(one.image).name, truth, headline(one))
-        for one, truth in zip(shown.results, shown.truths, strict=True)
+        (Path(one.image).name, truth, headline(one)) for one, truth in zip(shown.results, shown.truths, strict=True)
     ]
     say_table([("held-back image", "truth", "answer"), *answers])
     say()
@@ -47,18 +44,10 @@ def demo(
 
 def fetch(
     dataset: Annotated[Literal["mias"], typer.Argument(help="What to download.")],
-    to: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where to; by default, your cache folder.")
-    ] = None,
-    accept_licence: Annotated[
-        bool, typer.Option("--accept-licence", help="Accept it without being asked.")
-    ] = False,
-    all_films: Annotated[
-        bool, typer.Option("--all-films", help="All 322 whole films (340 MB), not six.")
-    ] = False,
-    url: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="A mirror; checksums still apply.")
-    ] = None,
+    to: Annotated[Path | None, typer.Option(metavar="DIR", help="Where to; by default, your cache folder.")] = None,
+    accept_licence: Annotated[bool, typer.Option("--accept-licence", help="Accept it without being asked.")] = False,
+    all_films: Annotated[bool, typer.Option("--all-films", help="All 322 whole films (340 MB), not six.")] = False,
+    url: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A mirror; checksums still apply.")] = None,
 ) -> None:
     """Download the paper's MIAS images, for research use only.
 
@@ -70,9 +59,7 @@ def fetch(
     def agree(licence: str) -> bool:
         for line in licence.expandtabs().splitlines():
             say(line, err=True)
-        return accept_licence or (
-            sys.stdin.isatty() and typer.confirm("Do you accept this licence?", err=True)
-        )
+        return accept_licence or (sys.stdin.isatty() and typer.confirm("Do you accept this licence?", err=True))
 
     with progress_bars() as progress:
         folder = cbir.fetch_mias(to, accept_licence=agree, all_films=all_films, url=url, progress=progress)

@@ -19,9 +19,7 @@ _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
 def plain(value: object) -> str:
     """Control characters are spelled out, so that a file's name cannot drive the terminal."""
-    return _CONTROL.sub(
-        lambda found: found[0].encode("unicode_escape").decode(), "" if value is None else str(value)
-    )
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), "" if value is None else str(value))
 
 
 def say(text: str = "", *, err: bool = False, **style: Any) -> None:

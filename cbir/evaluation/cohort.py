@@ -27,7 +27,7 @@ class Cohort:
     @classmethod
     def describe(cls, collection: Collection, recipe: Recipe, workers: Workers, progress: Progress) -> Self:
         cases, descriptors, refused, refusals = [], [], [], []
-        with closing(Pool(workers)) as pool:
+        with closing(Pool(workers, len(collection.files))) as pool:
             recipe = collection.decide_kind(recipe, pool)
             outcomes = pool.map(partial(describe, recipe), collection.inputs())
             for done, (file, outcome) in enumerate(zip(collection.files, outcomes, strict=True), 1):
@@ -35,19 +35,11 @@ class Cohort:
                     refused.append(collection.case(file, {}, "", None))
                     refusals.append(refusal(file, outcome))
                 else:
-                    cases.append(
-                        collection.case(file, header_of(outcome), outcome.digest, outcome.percent_density)
-                    )
+                    cases.append(collection.case(file, header_of(outcome), outcome.digest, outcome.percent_density))
                     descriptors.append(outcome.descriptor)
                 progress("Reading images", done, len(collection.files))
         if not cases:
-            raise CollectionError(
-                f"every image was refused, such as {refusals[0].image}: {refusals[0].reason}"
-            )
+            raise CollectionError(f"every image was refused, such as {refusals[0].image}: {refusals[0].reason}")
         unlabelled = tuple(case.id for case in cases if not case.density)
-        summary = replace(
-            collection.summary, added=len(cases), unlabelled=unlabelled, refused=tuple(refusals)
-        )
-        return cls(
-            cases, Examples.of(cases, np.stack(descriptors), collection.scale), refused, recipe, summary
-        )
+        summary = replace(collection.summary, added=len(cases), unlabelled=unlabelled, refused=tuple(refusals))
+        return cls(cases, Examples.of(cases, np.stack(descriptors), collection.scale), refused, recipe, summary)

@@ -71,9 +71,7 @@ def evaluate(
     gather = partial(Collection.gather, Path(images), Path(labels), columns, optional_path(masks), source)
     if index is not None:
         if split_column or test_share or binary or cut_roi or settings != Settings():
-            raise OptionError(
-                "an index brings its own model and reference; leave out the split and model options"
-            )
+            raise OptionError("an index brings its own model and reference; leave out the split and model options")
         with Index.open(index.path if isinstance(index, Index) else index) as opened:
             return _against_index(opened, gather, recipe, k, workers, progress)
 
@@ -101,13 +99,9 @@ def evaluate(
             protocol += " (as in the paper: a patient can be on both sides, which inflates the figures)"
     predictions = cross_validate(cohort, cohort, settings, splits, k, workers, progress)
     # A hold-out tests a share of the images, so each refused image counts in that share of the repeats.
-    for turn, (repeat, case) in enumerate(
-        (r, case) for r in range(splits[-1].repeat + 1) for case in refused
-    ):
+    for turn, (repeat, case) in enumerate((r, case) for r in range(splits[-1].repeat + 1) for case in refused):
         if split_column or not test_share or int((turn + 1) * test_share) > int(turn * test_share):
-            predictions.append(
-                Prediction(case.id, case.patient, case.density or "", "refused", repeat=repeat)
-            )
+            predictions.append(Prediction(case.id, case.patient, case.density or "", "refused", repeat=repeat))
     return _report(predictions, collection, cohort, k, protocol)
 
 
@@ -123,9 +117,7 @@ def cross_validate(
     for split in splits:
         ranks = reference.examples.ranks[split.train]
         if len(set(ranks) - {UNLABELLED}) < 2:
-            raise CollectionError(
-                "a split leaves fewer than two classes to train on; add patients to the rare class"
-            )
+            raise CollectionError("a split leaves fewer than two classes to train on; add patients to the rare class")
         if k > (labelled := int((ranks != UNLABELLED).sum())):
             raise OptionError(f"k is {k}, and a split has {labelled} labelled reference cases; lower k")
     predictions: list[Prediction] = []
@@ -157,9 +149,7 @@ def _against_index(
     overlap = np.isin(cohort.examples.patients, cohort.examples.patients[known])
     test = np.flatnonzero(~overlap)
     cases, split = [cohort.cases[place] for place in test.tolist()], Split(np.arange(len(ranks)), test)
-    predictions = predict(
-        fit.model, fit.settings.scale, vectors, ranks, cohort.examples[test], cases, k, split
-    )
+    predictions = predict(fit.model, fit.settings.scale, vectors, ranks, cohort.examples[test], cases, k, split)
     if not predictions:
         raise CollectionError(
             f"{collection.folder}: has no labelled patient that {index.path} has not seen; give another cohort, "
@@ -169,19 +159,14 @@ def _against_index(
         Prediction(case.id, case.patient, case.density, "refused") for case in cohort.refused if case.density
     ]
     evaluation = _report(predictions, collection, cohort, k, f"the index {index.path.name} on another cohort")
-    return replace(
-        evaluation, left_out=tuple(cohort.cases[place].id for place in np.flatnonzero(overlap).tolist())
-    )
+    return replace(evaluation, left_out=tuple(cohort.cases[place].id for place in np.flatnonzero(overlap).tolist()))
 
 
-def _report(
-    predictions: list[Prediction], collection: Collection, cohort: Cohort, k: int, protocol: str
-) -> Evaluation:
+def _report(predictions: list[Prediction], collection: Collection, cohort: Cohort, k: int, protocol: str) -> Evaluation:
     if not predictions:
         raise CollectionError(f"{collection.table}: no labelled image is on the test side; check the split")
     inputs = {
-        collection.prefixed(file.id): one
-        for file, one in zip(collection.files, collection.inputs(), strict=True)
+        collection.prefixed(file.id): one for file, one in zip(collection.files, collection.inputs(), strict=True)
     }
     evaluation = score(predictions, collection.scale, k, protocol)
     return replace(evaluation, summary=cohort.summary, inputs=inputs, recipe=cohort.recipe)

@@ -130,9 +130,7 @@ def _retrieval(prediction: Prediction) -> tuple[float, float, float]:
 def _resampled(counts: Doubles) -> Doubles:
     """The sum over all patients, then the sums over each resample of them."""
     random, patients = np.random.default_rng(0), len(counts)
-    draws = (
-        np.bincount(random.integers(patients, size=patients), minlength=patients) for _ in range(RESAMPLES)
-    )
+    draws = (np.bincount(random.integers(patients, size=patients), minlength=patients) for _ in range(RESAMPLES))
     return np.array([counts.sum(axis=0), *(np.tensordot(draw, counts, 1) for draw in draws)], float)
 
 

@@ -21,9 +21,7 @@ def random_splits(
 ) -> list[Split]:
     """Stratified folds, or with `share` one hold-out, for each seed. A group is never divided."""
     if (count := len(set(groups[examples.ranks != UNLABELLED]))) < folds:
-        raise CollectionError(
-            f"{count} labelled patients cannot fill {folds} folds; add patients, or lower --folds"
-        )
+        raise CollectionError(f"{count} labelled patients cannot fill {folds} folds; add patients, or lower --folds")
     splits = []
     for repeat, seed in enumerate(seeds):
         if share is None:
@@ -31,10 +29,7 @@ def random_splits(
             tests = [dealt == fold for fold in range(folds)]
         else:
             tests = [hold_out(examples.ranks, groups, seed, share)]
-        splits += [
-            Split(np.flatnonzero(~test), np.flatnonzero(test), repeat, fold)
-            for fold, test in enumerate(tests)
-        ]
+        splits += [Split(np.flatnonzero(~test), np.flatnonzero(test), repeat, fold) for fold, test in enumerate(tests)]
     return splits
 
 
@@ -43,13 +38,9 @@ def own_splits(cohort: Cohort, column: str, table: object) -> list[Split]:
     sides = np.array([case.metadata.get(column_key(column), "").lower() for case in cohort.cases])
     values = sorted(set(sides.tolist()) - {""})
     if not 2 <= len(values) <= MAX_OWN_FOLDS:
-        raise TableError(
-            f"{table}: column {column!r} has {len(values)} values; give train and test, or fold numbers"
-        )
+        raise TableError(f"{table}: column {column!r} has {len(values)} values; give train and test, or fold numbers")
     first: dict[int, str] = {}
-    for case, patient, side in zip(
-        cohort.cases, cohort.examples.patients.tolist(), sides.tolist(), strict=True
-    ):
+    for case, patient, side in zip(cohort.cases, cohort.examples.patients.tolist(), sides.tolist(), strict=True):
         if side and first.setdefault(patient, side) != side:
             raise TableError(
                 f"{table}: patient {case.patient}, or a copy of {case.id}, is in both {first[patient]} and {side}; "

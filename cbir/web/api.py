@@ -41,9 +41,7 @@ def api_routes(service: Service) -> APIRouter:
         """The reference cases, in the order in which they were indexed."""
         return index.cases(page.conditions(), offset=page.offset, limit=page.limit)
 
-    @routes.get(
-        "/picture", response_class=Response, responses={200: {"content": {"image/png": {}, "image/jpeg": {}}}}
-    )
+    @routes.get("/picture", response_class=Response, responses={200: {"content": {"image/png": {}, "image/jpeg": {}}}})
     def picture(
         id: str,
         rendition: Annotated[Literal["lossless", "thumbnail", "overlay"], Query(alias="as")] = "lossless",

@@ -80,9 +80,7 @@ def make_server(index: Index, token: str | None, max_upload_mb: int) -> "uvicorn
 
 def listen(host: str, port: int) -> socket.socket:
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown host"
         raise CbirError(f"{host}:{port}: cannot listen ({reason}); give another --port or --host") from None

@@ -93,6 +93,4 @@ def lettering(picture: NDArray[np.uint8], film: Field, to_film: Affine) -> NDArr
 
 def erased(pixels: Field, ink: NDArray[np.bool_]) -> Field:
     """The pixels with the ink replaced by what lies around it."""
-    return np.where(
-        ink, cv2.morphologyEx(pixels, cv2.MORPH_OPEN, np.ones((STROKE, STROKE), np.uint8)), pixels
-    )
+    return np.where(ink, cv2.morphologyEx(pixels, cv2.MORPH_OPEN, np.ones((STROKE, STROKE), np.uint8)), pixels)

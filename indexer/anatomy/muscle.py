@@ -151,8 +151,7 @@ def fan() -> Fan:
 
 def _slopes(pixels: Field) -> tuple[Field, Field]:
     dx, dy = (
-        as_field(cv2.Sobel(pixels, cv2.CV_32F, x, 1 - x, scale=1 / 8, borderType=cv2.BORDER_REPLICATE))
-        for x in (1, 0)
+        as_field(cv2.Sobel(pixels, cv2.CV_32F, x, 1 - x, scale=1 / 8, borderType=cv2.BORDER_REPLICATE)) for x in (1, 0)
     )
     return dx, dy
 

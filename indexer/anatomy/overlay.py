@@ -24,9 +24,7 @@ def stored_mask(mammogram: Mammogram, anatomy: Anatomy) -> NDArray[np.uint8]:
 def overlay(mammogram: Mammogram, anatomy: Anatomy, roi: Box) -> NDArray[np.uint8]:
     """The film as it was read, in BGR, with its anatomy and its ROI (in stored pixels) drawn on it."""
     shape = mammogram.pixels.shape
-    drawing = _drawing(
-        _mask_at(shape, mammogram, anatomy), roi.mapped(stretch(mammogram.stored_shape, shape))
-    )
+    drawing = _drawing(_mask_at(shape, mammogram, anatomy), roi.mapped(stretch(mammogram.stored_shape, shape)))
     gray = cv2.normalize(mammogram.pixels, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
     opacity = drawing[..., 3] / np.float32(255)
     film, colours = cv2.cvtColor(gray, cv2.COLOR_GRAY2BGR), cv2.cvtColor(drawing, cv2.COLOR_BGRA2BGR)

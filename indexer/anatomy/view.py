@@ -27,19 +27,13 @@ class View:
         return cls(mammogram.pixels, stretch(mammogram.pixels.shape, mammogram.stored_shape))
 
     def cropped(self, left: int, top: int, width: int, height: int) -> "View":
-        return View(
-            self.pixels[top : top + height, left : left + width], self.to_stored @ affine(x=left, y=top)
-        )
+        return View(self.pixels[top : top + height, left : left + width], self.to_stored @ affine(x=left, y=top))
 
     def mirrored(self) -> "View":
-        return View(
-            as_field(cv2.flip(self.pixels, 1)), self.to_stored @ affine(-1, 1, x=self.pixels.shape[1])
-        )
+        return View(as_field(cv2.flip(self.pixels, 1)), self.to_stored @ affine(-1, 1, x=self.pixels.shape[1]))
 
     def upended(self) -> "View":
-        return View(
-            as_field(cv2.flip(self.pixels, 0)), self.to_stored @ affine(1, -1, y=self.pixels.shape[0])
-        )
+        return View(as_field(cv2.flip(self.pixels, 0)), self.to_stored @ affine(1, -1, y=self.pixels.shape[0]))
 
     def transposed(self) -> "View":
         return View(as_field(cv2.transpose(self.pixels)), self.to_stored[:, [1, 0, 2]])
@@ -57,9 +51,7 @@ class View:
         step = abs(np.linalg.det(to_self)) ** 0.5
         if step > 4:
             return self.scaled(2 / step).sampled(to_stored, shape)
-        return warp(
-            blur(self.pixels, 0.4 * (step**2 - 1) ** 0.5) if step > 1.2 else self.pixels, to_self, shape
-        )
+        return warp(blur(self.pixels, 0.4 * (step**2 - 1) ** 0.5) if step > 1.2 else self.pixels, to_self, shape)
 
 
 def affine(across: float = 1, down: float = 1, *, x: float = 0, y: float = 0) -> Affine:

@@ -13,7 +13,7 @@ NEARBY = 1.1  # σ in pixels at half the resolution, over which detail is pooled
 FLAT = 0.02  # gray values; keeps the logarithm of a flat region finite
 SHAPES = 6  # bins of the shape index, from pit through valley, saddle and ridge to peak
 ZONE_CODES = 16  # combinations of the four zones
-SIGNATURE = (17, 19, 20)  # the places of the first zone's mean square, coherence and contrast
+SIGNATURE = (17, 19, 20)  # the places of the inner zone's mean square, coherence and contrast
 
 _RING = ((0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1))
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)

@@ -32,7 +32,7 @@ def build(
     check_size(len(collection.files), settings, collection.folder)
     check_classes(collection.densities(), where)
     with staging(path, overwrite=overwrite, wait=wait) as store:
-        with closing(Pool(workers)) as pool, ThreadPoolExecutor(1) as background:
+        with closing(Pool(workers, len(collection.files))) as pool, ThreadPoolExecutor(1) as background:
             # scikit-learn takes a second to import, which the workers need not wait for.
             background.submit(importlib.import_module, "indexer.model.fitting")
             recipe = collection.decide_kind(recipe, pool)
@@ -65,6 +65,4 @@ def _with_refusals(error: CollectionError, summary: Summary) -> CollectionError:
     if not summary.refused:
         return error
     first = summary.refused[0]
-    return CollectionError(
-        f"{error} ({len(summary.refused)} were refused, such as {first.image}: {first.reason})"
-    )
+    return CollectionError(f"{error} ({len(summary.refused)} were refused, such as {first.image}: {first.reason})")

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import xxhash
 
 from indexer.collection import Collection, Refusal, Summary, header_of, refusal
 from indexer.errors import CollectionError, ImageError
@@ -49,7 +50,7 @@ class Intake:
             if isinstance(outcome, ImageError):
                 refused.append(refusal(file, outcome))
             else:
-                origin = Origin(stamp, header_of(outcome))
+                origin = Origin(stamp, _place(file.path), header_of(outcome))
                 self._note(file, origin, outcome.digest, outcome.percent_density, outcome)
             if done == len(fresh) or time.monotonic() - committed > COMMIT_SECONDS:
                 self._commit()
@@ -71,7 +72,7 @@ class Intake:
             stamp = f"{_stamp(file.path)} {_stamp(image.mask)} {self._recipe.kind} {self._recipe.pixel_size}"
             _, old, origin = self._known.get(self._collection.prefixed(file.id), (0, None, Origin()))
             if old and origin.stamp == stamp:
-                self._note(file, origin, old.digest, old.percent_density)
+                self._note(file, replace(origin, place=_place(file.path)), old.digest, old.percent_density)
                 continue
             fresh.append((file, image, stamp))
             if old and file.id in self._collection.labels:  # a clash of patients is found before any change
@@ -88,39 +89,39 @@ class Intake:
     ) -> None:
         case = self._collection.case(file, origin.header, digest, percent)
         _, old, old_origin = self._known.get(case.id, (0, None, Origin()))
-        if old and self._model and file.id not in self._collection.labels:  # silence corrects nothing
-            same_person = origin.header.get("patient") == old_origin.header.get("patient")
-            patient = old.patient if same_person else case.patient
-            case = replace(
-                case, patient=patient, density=old.density, metadata={**case.metadata, **old.metadata}
-            )
-        if old and self._model and self._collection.labels.get(file.id) and not case.patient:
-            case = replace(case, patient=old.patient)
-        if old:
-            self._check_patient(old, case)
-        self._counts[
-            "added" if not old or not self._model else "unchanged" if case == old else "updated"
-        ] += 1
+        if old and self._model:
+            case = self._successor(old, old_origin, case, origin, has_row=file.id in self._collection.labels)
+        self._counts["added" if not old or not self._model else "unchanged" if case == old else "updated"] += 1
         self.accepted.add(case.id)
         if not case.density:
             self._unlabelled.append(case.id)
         if (case, origin) != (old, old_origin):
             self._changes.append(_Change(case, origin, None if old and old.digest == digest else described))
 
+    def _successor(self, old: Case, old_origin: Origin, new: Case, origin: Origin, *, has_row: bool) -> Case:
+        """What an indexed case becomes. Silence corrects nothing, and a namesake replaces nothing."""
+        if not new.patient and new.digest != old.digest and origin.place != old_origin.place:
+            raise self._clash(new, "is another image, from another folder, than the one")
+        if not new.patient or (not has_row and origin.header.get("patient") == old_origin.header.get("patient")):
+            new = replace(new, patient=old.patient)
+        self._check_patient(old, new)
+        return new if has_row else replace(new, density=old.density, metadata={**new.metadata, **old.metadata})
+
     def _check_patient(self, old: Case, new: Case) -> None:
         if self._model and old.patient and new.patient and old.patient != new.patient:
-            raise CollectionError(
-                f"{self._collection.folder}: {new.id} is patient {new.patient} here and {old.patient} in the "
-                "index; keep two sites apart with --source, or remove the old case first"
-            )
+            raise self._clash(new, f"is patient {new.patient} here and {old.patient}")
+
+    def _clash(self, case: Case, how: str) -> CollectionError:
+        return CollectionError(
+            f"{self._collection.folder}: {case.id} {how} in the index; "
+            "keep two sites apart with --source, or remove the old case first"
+        )
 
     def _commit(self) -> None:
         changes, self._changes = self._changes, []
         if not changes:
             return
-        entries = [
-            Entry(c.case, c.origin, c.described.descriptor, c.described.png) for c in changes if c.described
-        ]
+        entries = [Entry(c.case, c.origin, c.described.descriptor, c.described.png) for c in changes if c.described]
         encoded = None
         if self._model and entries:
             made = self._model.encode(np.stack([entry.descriptor for entry in entries]))
@@ -134,6 +135,10 @@ class Intake:
                     else:
                         writer.amend(row, old, change.case, change.origin)
             writer.add(entries, encoded)
+
+
+def _place(path: Path) -> str:
+    return xxhash.xxh3_64_hexdigest(bytes(path.resolve()))
 
 
 def _stamp(path: Path | None) -> str:

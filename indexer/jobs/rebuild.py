@@ -33,9 +33,7 @@ class Rebuilt:
     described_again: bool
 
 
-def rebuild(
-    store: Store, method: Method | None, factors: int | None, *, wait: float, progress: Progress
-) -> Rebuilt:
+def rebuild(store: Store, method: Method | None, factors: int | None, *, wait: float, progress: Progress) -> Rebuilt:
     with job(store, wait):
         with store.writing() as writer:
             old = load_settings(store, writer)
@@ -48,16 +46,12 @@ def rebuild(
             spare_space = refit(writer, new, store.folder, progress)
             after = stored_examples(writer, new)
             accuracy_after = accuracy(after, new, progress)
-            accuracy_before = (
-                accuracy_after if new == old and _same(before, after) else accuracy(before, old, progress)
-            )
+            accuracy_before = accuracy_after if new == old and _same(before, after) else accuracy(before, old, progress)
         if spare_space:
             with suppress(IndexWriteError):  # it needs room for a copy, and only saves space
                 store.database.compact()
     with store.reading() as reader:
-        return Rebuilt(
-            reader.state.cases, reader.state.generation, accuracy_before, accuracy_after, describe_again
-        )
+        return Rebuilt(reader.state.cases, reader.state.generation, accuracy_before, accuracy_after, describe_again)
 
 
 def _changed(old: Settings, method: Method | None, factors: int | None) -> Settings:

@@ -19,9 +19,7 @@ def stored_examples(reader: Reader, settings: Settings, *, as_fitted: bool = Fal
     """The training sample, in the order of ids, so that the order of arrival does not matter."""
     groups = reader.groups(as_fitted=as_fitted)
     rows = training_sample(groups)
-    density_of = {
-        row: density for (_, density), all_rows in groups.items() for row in np.intersect1d(all_rows, rows)
-    }
+    density_of = {row: density for (_, density), all_rows in groups.items() for row in np.intersect1d(all_rows, rows)}
     cases = sorted(reader.cases(rows).items(), key=lambda item: item[1].id)
     labelled = [replace(case, density=density_of[row]) for row, case in cases]
     return Examples.of(labelled, reader.array("descriptor", [row for row, _ in cases]), settings.scale)
@@ -50,6 +48,4 @@ def refit(writer: Writer, settings: Settings, where: object, progress: Progress)
 
 def check_size(cases: int, settings: Settings, where: object) -> None:
     if settings.method == "pixels" and cases > pixels.MAX_CASES:
-        raise CollectionError(
-            f"{where}: {cases} cases, and pixels takes {pixels.MAX_CASES}; use --method texture"
-        )
+        raise CollectionError(f"{where}: {cases} cases, and pixels takes {pixels.MAX_CASES}; use --method texture")

@@ -39,9 +39,7 @@ def verify(store: Store, progress: Progress) -> Verdict:
             if problems := tuple(_model_problems(store, reader, progress)):
                 return Verdict(problems)
             path = store.snapshot_path(reader.state)
-            repairs = (
-                () if Snapshot.load(path) else ("the FAISS file was missing or damaged, and was remade",)
-            )
+            repairs = () if Snapshot.load(path) else ("the FAISS file was missing or damaged, and was remade",)
             if not snapshot_agrees(reader, store.searcher(reader).snapshot):
                 return Verdict((f"{path}: disagrees with SQLite; delete it, and it will be remade",))
     except IndexDamagedError as error:

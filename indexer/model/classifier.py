@@ -27,14 +27,10 @@ def fit_classifier(points: Doubles, examples: Examples, classes: int) -> tuple[S
     distances = np.maximum(norms[:, None] + norms - 2 * points @ points.T, 0)
     few = deal(ranks, examples.patients, seed=1, folds=-(-len(ranks) // TUNING_CASES)) == 0
     trials = {
-        (gamma, cost): _held_out_margins(
-            np.exp(-gamma * distances[np.ix_(few, few)]), denser[few], folds[few], cost
-        )
+        (gamma, cost): _held_out_margins(np.exp(-gamma * distances[np.ix_(few, few)]), denser[few], folds[few], cost)
         for gamma, cost in product(GAMMAS, COSTS)
     }
-    gamma, cost = min(
-        trials, key=lambda pair: np.square(trials[pair].clip(-1, 1) - (2 * denser[few] - 1)).mean()
-    )
+    gamma, cost = min(trials, key=lambda pair: np.square(trials[pair].clip(-1, 1) - (2 * denser[few] - 1)).mean())
     kernel = np.exp(-gamma * distances)
     margins = trials[gamma, cost] if few.all() else _held_out_margins(kernel, denser, folds, cost)
     machines = (_fit_machines(kernel, denser, each) for each in (cost, TIGHT_COST))

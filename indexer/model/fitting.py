@@ -42,9 +42,7 @@ def fit(examples: Examples, settings: Settings) -> Model:
         known = examples.ranks != UNLABELLED
         if len(set(examples.ranks[known])) < 2:
             return Model(*unlabelled)
-        return Model(
-            *unlabelled, *fit_classifier(metric(encodings[known]), examples[known], len(settings.scale))
-        )
+        return Model(*unlabelled, *fit_classifier(metric(encodings[known]), examples[known], len(settings.scale)))
 
 
 def _fit_scaling(descriptors: Floats, settings: Settings) -> Scaling:

@@ -12,8 +12,8 @@ from indexer.model.familiarity import Gauge
 from storage.records import Floats
 
 USUAL = 0.9  # the quantile of own distances that limits are multiples of; higher ones are noisy
-TISSUE_LIMIT = 1.6  # about one own image in 300 is beyond it, and every photograph tried
-FOREIGN_LIMIT = 1.2  # about one own image in 50 is beyond it
+TISSUE_LIMIT = 1.75  # about one own image in 300 is beyond it, and every photograph tried
+FOREIGN_LIMIT = 1.33  # about one own image in 100 is beyond it
 SCANNER_LIMIT = {
     "film": 2.2,
     "roi": 1.6,

@@ -16,9 +16,7 @@ from storage.records import Floats
 
 BATCH = 64  # descriptors; keeps the working arrays inside the processor's cache
 DENSITY_WEIGHT = 0.5  # in a search vector, against 1 for the encoding, which stays dominant within a class
-FOREIGN_ODDS = (
-    1.65  # times chance: how probable an end of the scale must be, to label a foreign image with it
-)
+FOREIGN_ODDS = 1.6  # times chance: how probable an end of the scale must be, to label a foreign image with it
 
 
 @dataclass(frozen=True)
@@ -69,9 +67,7 @@ class Model:
 
     def encode(self, descriptors: Floats) -> Encoded:
         """Each row's answer is the same, to the last bit, alone or in any batch."""
-        batches = [
-            self._encode(descriptors[start : start + BATCH]) for start in range(0, len(descriptors), BATCH)
-        ]
+        batches = [self._encode(descriptors[start : start + BATCH]) for start in range(0, len(descriptors), BATCH)]
         return Encoded(*map(np.concatenate, zip(*batches, strict=True)))
 
     def _encode(self, descriptors: Floats) -> tuple[Floats, Floats, Doubles]:
@@ -83,9 +79,7 @@ class Model:
 
     def opinions(self, descriptors: Floats, encoded: Encoded) -> list[Opinion]:
         trusts: Ints = np.maximum(self.tissue.trust(descriptors), self.scanner.trust(descriptors))
-        return [
-            Opinion(margins, Trust(trust)) for margins, trust in zip(encoded.margins, trusts, strict=True)
-        ]
+        return [Opinion(margins, Trust(trust)) for margins, trust in zip(encoded.margins, trusts, strict=True)]
 
     def judge(self, views: Sequence[Opinion]) -> Judgement:
         """Label an image, or an exam from those of its views that are not strange.

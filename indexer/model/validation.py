@@ -8,17 +8,18 @@ from indexer.model.examples import FOLDS, UNLABELLED, Examples, Ints, deal, trai
 from indexer.model.model import Model
 from indexer.settings import Settings
 from indexer.workers import Progress
+from storage.records import Rows
 
 
 def fit_as_build(examples: Examples, settings: Settings) -> Model:
     """The model that `build` would fit on these examples."""
     from indexer.model.fitting import fit
 
-    groups = {
+    groups: dict[tuple[str | None, str | None], Rows] = {
         (None, None if rank == UNLABELLED else settings.scale[rank]): np.flatnonzero(examples.ranks == rank)
         for rank in np.unique(examples.ranks)
     }
-    return fit(examples[training_sample(dict(groups.items()))], settings)
+    return fit(examples[training_sample(groups)], settings)
 
 
 def held_out(examples: Examples, settings: Settings, progress: Progress) -> Iterator[tuple[Model, Ints]]:
@@ -41,7 +42,5 @@ def accuracy(examples: Examples, settings: Settings, progress: Progress) -> floa
     for model, places in held_out(examples, settings, progress):
         test = examples[places]
         opinions = model.opinions(test.descriptors, model.encode(test.descriptors))
-        right += [
-            model.judge([opinion]).rank == rank for opinion, rank in zip(opinions, test.ranks, strict=True)
-        ]
+        right += [model.judge([opinion]).rank == rank for opinion, rank in zip(opinions, test.ranks, strict=True)]
     return float(np.mean(right)) if right else None

@@ -13,9 +13,7 @@ IMAGE_SUFFIXES = frozenset(
     {"dcm", "dicom", "dic", "ima", "png", "pgm", "ppm", "pnm", "tif", "tiff"}
     | {"jpg", "jpeg", "jp2", "j2k", "bmp", "webp"}
 )
-_STRAY_NAMES = frozenset(
-    {"dicomdir", "__macosx", "@eadir", "$recycle.bin", "system volume information", "lost+found"}
-)
+_STRAY_NAMES = frozenset({"dicomdir", "__macosx", "@eadir", "$recycle.bin", "system volume information", "lost+found"})
 
 
 @dataclass(frozen=True)
@@ -34,9 +32,7 @@ def find_images(root: Path) -> list[ImageFile]:
         found = [(root.name, root)] if root.is_file() else list(_walk(root))
     except OSError as error:
         place = printable(str(error.filename or root))
-        raise CollectionError(
-            f"{place}: {error.strerror}; give a readable image or folder of images"
-        ) from None
+        raise CollectionError(f"{place}: {error.strerror}; give a readable image or folder of images") from None
     names = [printable(name) for name, _ in found]
     stems = [without_suffix(name) for name in names]
     uses = Counter(stems) + Counter(name for name, stem in zip(names, stems, strict=True) if name != stem)

@@ -32,8 +32,6 @@ def read_rest(stream: BinaryIO) -> bytes:
     start = stream.tell()
     size = stream.seek(0, io.SEEK_END) - start
     if size > MAX_BYTES:
-        raise ImageError(
-            f"the file is past the limit of {MAX_BYTES // 10**6} MB; save it at a lower resolution"
-        )
+        raise ImageError(f"the file is past the limit of {MAX_BYTES // 10**6} MB; save it at a lower resolution")
     stream.seek(start)
     return stream.read(size)

@@ -24,9 +24,7 @@ def decode_jpeg2000(data: bytes, detail: int) -> tuple[Stored, tuple[int, int]]:
     if channels > 4 or (rows // tile_height) * (columns // tile_width) > MAX_TILES:
         raise ValueError("implausible header")
     signed, bits = depth >> 7, (depth & 0x7F) + 1
-    halvings = min(
-        reduction((rows, columns), round(HALVING_SLACK * detail)).bit_length() - 1, _levels(stream)
-    )
+    halvings = min(reduction((rows, columns), round(HALVING_SLACK * detail)).bit_length() - 1, _levels(stream))
     if halvings == 0 or channels > 1 or bits > 16 or left or top:
         return imagecodecs.jpeg2k_decode(data), (rows - top, columns - left)
 

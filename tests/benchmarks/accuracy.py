@@ -129,9 +129,7 @@ def retrieval():
     for name in ("MIAS ROIs", "MIAS films"):
         found, hits = cohort(name), []
         for side in (0, 1):
-            indexed, other = (
-                found.examples[np.arange(start, len(found.cases), 2)] for start in (side, 1 - side)
-            )
+            indexed, other = (found.examples[np.arange(start, len(found.cases), 2)] for start in (side, 1 - side))
             model = fit_as_build(indexed, settings_of(found))
             known, asked = (model.encode(half.descriptors).vectors for half in (indexed, other))
             nearest = np.linalg.norm(asked[:, None] - known, axis=2).argsort(axis=1)[:, :10]
@@ -146,22 +144,17 @@ def ranks(model, examples):
 
 
 def scanners():
-    heading(
-        "index", "queries", "answered", "class a, labelled other than F", "class d, labelled other than D"
-    )
+    heading("index", "queries", "answered", "class a, labelled other than F", "class d, labelled other than D")
     for name in ("MIAS ROIs", "MIAS films"):
         reference = cohort(name)
         model = fit_as_build(reference.examples, settings_of(reference))
         for other in ("DDSM", "Mayo"):
-            queries = cohort(other, reference.recipe.describes)
-            queries = (part(queries, ~set_aside(queries)) if other == "DDSM" else queries).examples  # DEV
+            queries = cohort(other, reference.recipe.describes).examples
             labels, cells = ranks(model, queries), []
             for truth, right in ((0, 0), (3, 2)):
                 given = labels[queries.ranks == truth]
                 wrong = ((given >= 0) & (given != right)).sum()
-                cells.append(
-                    f"{wrong / len(given):.0%} ({wrong} of {len(given)}; {(given >= 0).sum()} answered)"
-                )
+                cells.append(f"{wrong / len(given):.0%} ({wrong} of {len(given)}; {(given >= 0).sum()} answered)")
             row(name, other, f"{(labels >= 0).mean():.0%}", *cells)
     heading("index", "photographs, text and noise given a label")
     with tempfile.TemporaryDirectory() as scratch:
@@ -187,13 +180,10 @@ def remedy():
         for seed in SEEDS:
             patients = np.random.default_rng(seed).permutation(np.unique(ddsm.patients))
             local, queries = (
-                ddsm[np.isin(ddsm.patients, some)]
-                for some in (patients[:count], patients[len(patients) // 2 :])
+                ddsm[np.isin(ddsm.patients, some)] for some in (patients[:count], patients[len(patients) // 2 :])
             )
             local = replace(local, patients=local.patients + len(mias.cases))
-            both = Examples(
-                *map(np.concatenate, zip(vars(mias.examples).values(), vars(local).values(), strict=True))
-            )
+            both = Examples(*map(np.concatenate, zip(vars(mias.examples).values(), vars(local).values(), strict=True)))
             labels = ranks(fit_as_build(both, settings_of(mias)), queries)
             answered += (labels >= 0).tolist()
             right += (labels == queries.ranks)[labels >= 0].tolist()
@@ -247,10 +237,7 @@ def resaving():
             ]
             row(
                 name,
-                *(
-                    f"{share:.1%}"
-                    for share in (*same, np.mean([n[0] for n in near]), np.mean([*map(any, near)]))
-                ),
+                *(f"{share:.1%}" for share in (*same, np.mean([n[0] for n in near]), np.mean([*map(any, near)]))),
             )
 
 

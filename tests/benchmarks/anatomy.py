@@ -81,9 +81,7 @@ def write_sheets(folder, group, scores):
     tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % ACROSS)
     strips = [np.hstack(tiles[start : start + ACROSS]) for start in range(0, len(tiles), ACROSS)]
     for page, start in enumerate(range(0, len(strips), DOWN), 1):
-        cv2.imwrite(
-            str(folder / f"{group.replace(' ', '-')}-{page:02}.png"), np.vstack(strips[start : start + DOWN])
-        )
+        cv2.imwrite(str(folder / f"{group.replace(' ', '-')}-{page:02}.png"), np.vstack(strips[start : start + DOWN]))
 
 
 def worst(scores, measure, *, highest=False):

@@ -25,9 +25,7 @@ def main(rounds=500, seed=0):
                 start = time.perf_counter()
                 read += is_read(name, damaged(data, chance), folder)
                 slowest = max(slowest, time.perf_counter() - start)
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-                2**20 if sys.platform == "darwin" else 2**10
-            )
+            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
             row(name, read, rounds - read, round(1000 * slowest), round(peak))
 
 

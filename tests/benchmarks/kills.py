@@ -30,8 +30,6 @@ if __name__ == "__main__":
             name, job = next(turns)
             # The first quarter of a job is imports. A job that ended before the signal does not count.
             kills[name] += job.stop(chance.uniform(0.25, 1), signal.SIGKILL)
-    heading(
-        "job", "kills that left a sound index, with every committed case, and a job that could be finished"
-    )
+    heading("job", "kills that left a sound index, with every committed case, and a job that could be finished")
     for name, count in [*kills.items(), ("all", kills.total())]:
         row(name, count)

@@ -24,9 +24,7 @@ def timed(command, prepare=None):
     if prepare:
         prepare()
     start = time.perf_counter()
-    done = subprocess.run(
-        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-    )
+    done = subprocess.run(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     if done.returncode:
         raise RuntimeError(f"{command[:3]} failed: {done.stderr[-500:]}")
     return time.perf_counter() - start
@@ -43,9 +41,7 @@ def peak_megabytes(command, prepare=None):
     if prepare:
         prepare()
     peak = 0
-    with psutil.Popen(
-        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as process:
+    with psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with suppress(psutil.Error):
                 tree = (process, *process.children(recursive=True))

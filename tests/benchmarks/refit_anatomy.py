@@ -151,9 +151,7 @@ def wanted_curves(lesson, grid):
     cell = len(attached) / muscle.ROWS
     truth = warp(as_field(attached), np.diag([cell, cell, 1]), grid.breast.shape, border=cv2.BORDER_CONSTANT)
     ends = np.arange(muscle.ROWS), np.clip(np.rint(edges), 0, muscle.COLUMNS).astype(int)
-    shared, area = (
-        np.pad(a.cumsum(axis=1), [(0, 0), (1, 0)])[ends].sum(axis=1) for a in (truth, grid.breast)
-    )
+    shared, area = (np.pad(a.cumsum(axis=1), [(0, 0), (1, 0)])[ends].sum(axis=1) for a in (truth, grid.breast))
     return np.append(softmax(2 * shared / (area + truth.sum()) / SHARPNESS), 0)
 
 

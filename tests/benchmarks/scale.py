@@ -81,10 +81,7 @@ def search(path, descriptors):
 
         true = flat.search(queries, 10)[1]
         recall = np.mean(
-            [
-                len(ours(query) & {ids[n] for n in near}) / 10
-                for query, near in zip(queries, true, strict=True)
-            ]
+            [len(ours(query) & {ids[n] for n in near}) / 10 for query, near in zip(queries, true, strict=True)]
         )
         searches = ours, lambda query: flat.search(query[None], 10)
         times = [statistics.median(seconds(lambda s=s, q=q: s(q)) for q in queries) * 1000 for s in searches]

@@ -18,14 +18,10 @@ def with_column(collection, tmp_path, value_of):
 
 def test_cross_validation_never_fits_on_a_test_patient(collection, monkeypatch):
     seen, fit = [], trial.fit_as_build
-    monkeypatch.setattr(
-        trial, "fit_as_build", lambda train, settings: seen.append(train) or fit(train, settings)
-    )
+    monkeypatch.setattr(trial, "fit_as_build", lambda train, settings: seen.append(train) or fit(train, settings))
     found = cbir.evaluate(collection.films, collection.labels, repeats=2, folds=3, k=5, jobs=1)
     for number, train in enumerate(seen):
-        tested = {
-            int(one.patient[1:]) for one in found.predictions if (one.repeat, one.fold) == divmod(number, 3)
-        }
+        tested = {int(one.patient[1:]) for one in found.predictions if (one.repeat, one.fold) == divmod(number, 3)}
         assert sorted([*tested, *set(train.patients // 2)]) == list(range(18))
     assert (len(seen), found.images, found.patients, np.sum(found.confusion)) == (6, 36, 18, 72)
     assert 0.7 < found.accuracy.value <= found.accuracy.high

@@ -22,9 +22,7 @@ def test_new_patients_get_their_class_and_neighbours_of_it(built, collection, ca
         assert result.density == truth == max(result.probabilities, key=result.probabilities.get)
         assert sum(result.probabilities.values()) == pytest.approx(1)
         assert result.neighbours[0].density == truth
-        assert [one.distance for one in result.neighbours] == sorted(
-            one.distance for one in result.neighbours
-        )
+        assert [one.distance for one in result.neighbours] == sorted(one.distance for one in result.neighbours)
     assert capfd.readouterr() == ("", "")
 
 
@@ -114,9 +112,7 @@ def test_dicom_is_pooled_by_study_and_no_name_is_stored(copy, collection, tmp_pa
 
 
 def test_named_files_are_one_exam_and_a_heap_of_files_is_not(built, collection, tmp_path):
-    (exam,) = built.query_many(
-        [collection.film, collection.new / "phantom019R.png", tmp_path / "gone"], exam=True
-    )
+    (exam,) = built.query_many([collection.film, collection.new / "phantom019R.png", tmp_path / "gone"], exam=True)
     assert (exam.density, [view.status for view in exam.views]) == ("G", ["ok", "ok", "refused"])
     with pytest.raises(cbir.CollectionError, match="give each exam a folder"):
         list(built.query_many(collection.films, exam=True))

@@ -139,9 +139,7 @@ def test_cases_without_pictures(report, result, monkeypatch):
 def test_an_unlabelled_pixels_index_of_rois(report, phantoms, tmp_path):
     with phantoms.index(tmp_path / "roi.cbir", labelled=False, method="pixels", cut_roi=True) as index:
         page = report([index.query(phantoms.new[0]), index.query_case("phantom001L")])
-    assert all(
-        words in page for words in ("No label", "Basis image of factor", "The ROI that was searched for")
-    )
+    assert all(words in page for words in ("No label", "Basis image of factor", "The ROI that was searched for"))
 
 
 def test_exemplars_are_the_strongest_cases_and_are_found_once(index, result, tmp_path, monkeypatch):
@@ -150,10 +148,7 @@ def test_exemplars_are_the_strongest_cases_and_are_found_once(index, result, tmp
     monkeypatch.setattr(factors, "_survey", lambda *_: pytest.fail("it surveyed again"))
     with np.load(tmp_path / "arrays.npz") as arrays:
         for factor in explain(result).factors:
-            assert (
-                factor.exemplars[0].case.id
-                == arrays["ids"][arrays["encodings"][:, factor.number - 1].argmax()]
-            )
+            assert factor.exemplars[0].case.id == arrays["ids"][arrays["encodings"][:, factor.number - 1].argmax()]
 
 
 def test_weights_come_from_the_model_of_the_result_after_a_rebuild(own_index, phantoms):

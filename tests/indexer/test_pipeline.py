@@ -58,8 +58,6 @@ def test_any_roi_has_a_finite_descriptor(seed, cover, grays):
 
 def test_gain_changes_little_and_the_signature_follows_sharpness():
     roi = cv2.resize(ROI, (300, 300))
-    plain, dim, soft = (
-        texture.describe(Picture(one)) for one in (roi, cv2.multiply(roi, 0.7), cv2.blur(roi, (7, 7)))
-    )
+    plain, dim, soft = (texture.describe(Picture(one)) for one in (roi, cv2.multiply(roi, 0.7), cv2.blur(roi, (7, 7))))
     contrast = pattern.SIGNATURE[2]
     assert abs(dim[contrast] - plain[contrast]) < 0.1 < plain[contrast] - soft[contrast]

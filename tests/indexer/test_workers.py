@@ -58,9 +58,7 @@ def cluster(tmp_path):
             return process
 
         dask("scheduler", "--port", "0")
-        client = stack.enter_context(
-            distributed.Client(scheduler_file=tmp_path / "address", set_as_default=False)
-        )
+        client = stack.enter_context(distributed.Client(scheduler_file=tmp_path / "address", set_as_default=False))
 
         def worker(*arguments):
             count, process = len(client.nthreads()), dask("worker", "--nthreads", "1", *arguments)

@@ -21,9 +21,7 @@ def vector(number):
 
 def entry(number, **metadata):
     case = Case(f"case{number}", f"p{number // 2}", "FGD"[number % 3], metadata or {"side": "LR"[number % 2]})
-    return Entry(
-        case, Origin(), vector(number) + 1, np.random.default_rng(number).bytes(3000 + number % 7 * 900)
-    )
+    return Entry(case, Origin(), vector(number) + 1, np.random.default_rng(number).bytes(3000 + number % 7 * 900))
 
 
 def add(store, entries, vectors=None):
@@ -34,9 +32,7 @@ def add(store, entries, vectors=None):
 
 def refit(store):
     with store.writing() as writer:
-        writer.replace_model(
-            b"", [(rows, (found - 1) * 2, found - 1) for rows, found in writer.batches("descriptor")]
-        )
+        writer.replace_model(b"", [(rows, (found - 1) * 2, found - 1) for rows, found in writer.batches("descriptor")])
 
 
 @contextmanager
@@ -53,9 +49,7 @@ def nearest(store, query, k, **only):
         return [hit.case.id for hit in store.nearest(reader, query, k, Filter(**only))]
 
 
-STEPS = st.lists(
-    st.tuples(st.sampled_from(["add", "remove", "refit", "lose"]), st.integers(0, 10**6)), max_size=10
-)
+STEPS = st.lists(st.tuples(st.sampled_from(["add", "remove", "refit", "lose"]), st.integers(0, 10**6)), max_size=10)
 
 
 @given(STEPS, st.integers(1, 30))

@@ -20,9 +20,7 @@ _OTHER_SPELLINGS = {
     "dense": (),
 }
 _SPELLINGS = {
-    scale: {
-        squeeze(word): name for name in scale for word in (name, CLASS_NAMES[name], *_OTHER_SPELLINGS[name])
-    }
+    scale: {squeeze(word): name for name in scale for word in (name, CLASS_NAMES[name], *_OTHER_SPELLINGS[name])}
     for scale in (BINARY, MIAS, BIRADS)
 }
 _FILLER = re.compile(r"density|densities|acr|bi-?rads|class|category|type|(?<=\d)[.,]0+$")
@@ -45,9 +43,7 @@ def read_densities(
             scales = _narrow(scales, words[cell], f'row {row}: the density "{cell[:40]}"')
             classes[row] = words[cell]
         elif not zero_is_blank:
-            raise TableError(
-                f"row {row}: density 0 may be unlabelled or a first class; leave it blank, or {_EXPECTED}"
-            )
+            raise TableError(f"row {row}: density 0 may be unlabelled or a first class; leave it blank, or {_EXPECTED}")
     if not classes:
         return None, {}
     for word in (words[cell] for cell in unused.values()):
@@ -73,7 +69,5 @@ def _narrow(scales: list[Scale], word: str, place: str) -> list[Scale]:
     if fitting := [scale for scale in scales if word in _SPELLINGS[scale]]:
         return fitting
     if any(word in spellings for spellings in _SPELLINGS.values()):
-        raise TableError(
-            f"{place} is not on the scale of the rows above ({', '.join(scales[0])}); use one scale"
-        )
+        raise TableError(f"{place} is not on the scale of the rows above ({', '.join(scales[0])}); use one scale")
     raise TableError(f"{place} is unknown; {_EXPECTED}, or leave it blank")

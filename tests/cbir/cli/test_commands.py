@@ -35,9 +35,7 @@ def test_users_text_stays_text_and_names_are_not_kept(copy, collection, tmp_path
     added = run("add", folder, "--labels", table, "--index", copy.path)
     assert "identify a person (1): Patient Name" in added.stdout
     assert "Rows without a file (1)" in added.stdout
-    text, sheet = (
-        run("query", collection.film, "--index", copy.path, *form).stdout for form in ([], ["--csv"])
-    )
+    text, sheet = (run("query", collection.film, "--index", copy.path, *form).stdout for form in ([], ["--csv"]))
     assert "=cmd[red]\\x1b[2J" in text
     assert "\x1b" not in text + sheet
     assert "Secret" not in text + sheet
@@ -100,9 +98,7 @@ def test_segment_keeps_subfolders_and_never_overwrites_another_inputs_files(coll
     done = run("segment", tmp_path / "in", tmp_path / "a.png", "--out", tmp_path / "out", "--json")
     lines = list(map(json.loads, done.stdout.splitlines()))
     assert (done.returncode, [line["status"] for line in lines]) == (3, ["ok", "refused", "ok", "ok"])
-    masks = sorted(
-        path.relative_to(tmp_path / "out").as_posix() for path in tmp_path.glob("out/**/*.mask.png")
-    )
+    masks = sorted(path.relative_to(tmp_path / "out").as_posix() for path in tmp_path.glob("out/**/*.mask.png"))
     assert masks == ["a-2.mask.png", "a.mask.png", "sub/a.mask.png"]
     assert (cv2.imread(lines[3]["mask"], cv2.IMREAD_UNCHANGED) == cbir.segment(other).mask).all()
 
@@ -121,7 +117,4 @@ def test_the_demo_says_that_it_uses_phantoms(tmp_path, monkeypatch):
     monkeypatch.delenv("CBIR_DATA", raising=False)
     done = run("demo", cwd=tmp_path)
     assert done.returncode == 0
-    assert all(
-        words in done.stdout
-        for words in ("generated phantoms", "cbir fetch mias", "density F", "report.html")
-    )
+    assert all(words in done.stdout for words in ("generated phantoms", "cbir fetch mias", "density F", "report.html"))

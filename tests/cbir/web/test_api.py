@@ -27,9 +27,7 @@ def files(*paths):
 def status_of_partial_upload(client, length):
     """Announce a body, send almost none of it, and read the answer."""
     with socket.create_connection(("127.0.0.1", client.base_url.port), timeout=30) as connection:
-        connection.sendall(
-            b"POST /api/query HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\nx" % length
-        )
+        connection.sendall(b"POST /api/query HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\nx" % length)
         return int(connection.recv(4096).split()[1])
 
 
@@ -115,9 +113,7 @@ def test_a_stalled_upload_is_dropped(client, monkeypatch):
 
 def test_uploads_share_a_budget_and_give_it_back(client, monkeypatch):
     monkeypatch.setattr(uploads, "FULL_UPLOADS", 0.2)
-    statuses = [
-        client.post("/api/query", content=bytes(size)).status_code for size in (2 * 10**6, 900_000, 900_000)
-    ]
+    statuses = [client.post("/api/query", content=bytes(size)).status_code for size in (2 * 10**6, 900_000, 900_000)]
     assert statuses == [503, 422, 422]
 
 
@@ -180,8 +176,6 @@ def test_it_follows_a_removal_and_a_rebuild(start, own_index, phantoms):
 
 def test_openapi_describes_a_read_only_api(client):
     paths = client.get("/openapi.json").json()["paths"]
-    assert {(method, path) for path in paths for method in paths[path] if method != "get"} == {
-        ("post", "/api/query")
-    }
+    assert {(method, path) for path in paths for method in paths[path] if method != "get"} == {("post", "/api/query")}
     assert "multipart/form-data" in paths["/api/query"]["post"]["requestBody"]["content"]
     assert client.delete("/api/cases").status_code == 405

@@ -48,9 +48,7 @@ def test_digital_images_may_be_cropped_to_the_skin(data):
         whole = segment(film.mammogram)
         mask = cv2.resize(stored_mask(film.mammogram, whole), film.mammogram.pixels.shape[::-1])
         left, top, width, height = cv2.boundingRect(mask)
-        cropped = segment(
-            Mammogram(film.mammogram.pixels[top : top + height, left : left + width], (height, width))
-        )
+        cropped = segment(Mammogram(film.mammogram.pixels[top : top + height, left : left + width], (height, width)))
         assert cropped.mask.shape == pytest.approx(whole.mask.shape, rel=0.1), film.name
 
 

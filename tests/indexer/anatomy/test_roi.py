@@ -16,9 +16,7 @@ def roi_of(gray):
     return cut_roi(image, segment(image)).pixels
 
 
-@pytest.mark.parametrize(
-    ("spacing", "pixel_size", "side"), [(0.3, 0.1, 200), (None, 0.25, 240), (None, None, 300)]
-)
+@pytest.mark.parametrize(("spacing", "pixel_size", "side"), [(0.3, 0.1, 200), (None, 0.25, 240), (None, None, 300)])
 def test_the_roi_is_60_mm_of_tissue(film, anatomy, spacing, pixel_size, side):
     box = locate_roi(mammogram(film.pixels, spacing=spacing), anatomy, pixel_size)
     assert box.width == box.height == side

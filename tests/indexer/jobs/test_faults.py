@@ -64,9 +64,7 @@ def test_a_second_writer_waits_or_is_told(copy, collection):
 
 def test_threads_that_query_during_a_rebuild_get_the_old_answer_or_the_new(copy, collection):
     old = copy.query(collection.film)
-    with subprocess.Popen(
-        [*CBIR, "rebuild", "--index", copy.path, "--factors", "5"], stdout=subprocess.DEVNULL
-    ) as job:
+    with subprocess.Popen([*CBIR, "rebuild", "--index", copy.path, "--factors", "5"], stdout=subprocess.DEVNULL) as job:
 
         def ask(_):
             answers = []
@@ -113,9 +111,7 @@ def test_a_damaged_or_newer_index_is_a_clear_error_and_is_left_alone(fault, copy
         with closing(sqlite3.connect(path)) as database:
             database.execute("PRAGMA user_version = 2")
     else:
-        path.write_bytes(
-            {"garbage": b"x" * 9000, "empty": b"", "truncated": path.read_bytes()[:300_000]}[fault]
-        )
+        path.write_bytes({"garbage": b"x" * 9000, "empty": b"", "truncated": path.read_bytes()[:300_000]}[fault])
     before = everything_in(copy.path)
     for arguments in (["query", collection.film], ["add", collection.new], ["rebuild"], ["verify"]):
         done = run(*arguments, "--index", copy.path)

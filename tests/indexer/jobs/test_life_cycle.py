@@ -52,6 +52,15 @@ def test_one_id_cannot_be_two_patients_unless_sources_keep_them_apart(copy, coll
     assert copy.cases({"source": "north"}, limit=1)[0].patient == "north/p000"
 
 
+def test_a_namesake_from_another_folder_replaces_nothing(copy, collection, tmp_path):
+    (folder := tmp_path / "south").mkdir()
+    shutil.copy(collection.film, folder / "phantom000L.png")
+    before = copy.cases()
+    with pytest.raises(cbir.CollectionError, match="another image, from another folder"):
+        copy.add(folder)
+    assert copy.cases() == before
+
+
 def test_labels_of_another_scale_are_refused(copy, collection, tmp_path):
     (table := tmp_path / "birads.csv").write_text("file,density\nphantom018L,a\nphantom019L,c\n")
     with pytest.raises(cbir.TableError, match=r"birads\.csv"):
@@ -61,9 +70,7 @@ def test_labels_of_another_scale_are_refused(copy, collection, tmp_path):
 def test_remove_erases_a_patient_from_every_file_while_a_reader_is_open(copy, collection):
     join = "SELECT picture, descriptor, encoding, vector FROM cases NATURAL JOIN pictures NATURAL JOIN descriptors"
     secrets = [
-        blob[60:92]
-        for case in sql(copy, f"{join} NATURAL JOIN encodings WHERE patient = 'p004'")
-        for blob in case
+        blob[60:92] for case in sql(copy, f"{join} NATURAL JOIN encodings WHERE patient = 'p004'") for blob in case
     ]
     secrets = [secret for secret in secrets if len(set(secret)) > 12]
     assert all(secret in everything_in(copy.path) for secret in secrets)
@@ -105,9 +112,7 @@ def test_rebuild_needs_no_images_and_shows_what_wrong_labels_cost(copy, collecti
     assert (copy.info().relabelled_since_fit, rebuilt.described_again) == (0, False)
 
 
-def test_another_pipelines_encodings_are_never_used_and_rebuild_describes_the_pictures(
-    copy, built, collection
-):
+def test_another_pipelines_encodings_are_never_used_and_rebuild_describes_the_pictures(copy, built, collection):
     sql(copy, "UPDATE state SET settings = json_set(settings, '$.pipeline', 0)")
     sql(copy, "UPDATE descriptors SET descriptor = (SELECT descriptor FROM descriptors WHERE row = 1)")
     for use in (lambda: copy.query(collection.film), lambda: copy.add(collection.new)):
@@ -161,9 +166,7 @@ def test_an_interrupted_build_leaves_no_index_and_resumes(collection, built, tmp
     with pytest.raises(KeyboardInterrupt):
         cbir.Index.build(collection.films, collection.labels, path=tmp_path / "x", progress=interrupt)
     assert not (tmp_path / "x").exists()
-    with cbir.Index.build(
-        collection.films, collection.labels, path=tmp_path / "x", progress=interrupt
-    ) as index:
+    with cbir.Index.build(collection.films, collection.labels, path=tmp_path / "x", progress=interrupt) as index:
         assert totals[-1] == 16
         assert index.summary.added == 36
         assert index.query(collection.film) == built.query(collection.film)

@@ -11,9 +11,7 @@ from indexer.model.basis import Basis
 def problems(draw):
     random = np.random.default_rng(draw(st.integers(0, 10**6)))
     factors, features = draw(st.integers(1, 40)), draw(st.integers(1, 90))
-    parts = random.random((factors, features)) * (
-        random.random((factors, features)) < draw(st.floats(0.2, 1))
-    )
+    parts = random.random((factors, features)) * (random.random((factors, features)) < draw(st.floats(0.2, 1)))
     if draw(st.booleans()):
         parts[-1] = parts[0] * draw(st.sampled_from([0, 1]))  # an empty or a repeated part
     return Basis(parts), random.random((draw(st.integers(1, 9)), features)) ** 3

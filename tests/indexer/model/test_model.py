@@ -76,9 +76,7 @@ def test_a_foreign_image_is_labelled_only_at_the_ends_of_the_scale(model):
     assert rank([1, -1], Trust.STRANGE, Trust.FAMILIAR) == 1
 
 
-@given(
-    st.lists(st.tuples(st.integers(0, 30), st.integers(0, 2)), min_size=1, max_size=80), st.integers(0, 99)
-)
+@given(st.lists(st.tuples(st.integers(0, 30), st.integers(0, 2)), min_size=1, max_size=80), st.integers(0, 99))
 def test_no_split_divides_a_patient(pairs, seed):
     patients, ranks = np.array(pairs).T
     for sides in (deal(ranks, patients, seed), hold_out(ranks, patients, seed, 0.3)):

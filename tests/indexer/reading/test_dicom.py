@@ -42,9 +42,7 @@ def test_depths_in_every_syntax(syntax, form, film, write):
 def test_signed_values_match_unsigned_ones(syntax, detail, film, write):
     unsigned = read_image(write(None, syntax, WindowCenter=2048, WindowWidth=4096), detail=detail)
     shifted = deepen(film, 12).astype(np.int16) - 2048
-    signed = read_image(
-        write(shifted, syntax, BitsStored=12, WindowCenter=0, WindowWidth=4096), detail=detail
-    )
+    signed = read_image(write(shifted, syntax, BitsStored=12, WindowCenter=0, WindowWidth=4096), detail=detail)
     assert np.allclose(signed.pixels, unsigned.pixels, atol=0.001)
     assert 255 * signed.pixels.mean() == pytest.approx(film.mean(), abs=2)
 
@@ -63,24 +61,18 @@ def test_windows_agree_with_pydicom_and_inversion_comes_last(function, photometr
     )
     tags = pydicom.dcmread(path)
     shown = (apply_voi_lut(apply_modality_lut(RAMP, tags), tags) + 100) / (2 * 4095)
-    assert np.allclose(
-        read_image(path).pixels, 1 - shown if photometric == "MONOCHROME1" else shown, atol=1e-5
-    )
+    assert np.allclose(read_image(path).pixels, 1 - shown if photometric == "MONOCHROME1" else shown, atol=1e-5)
 
 
 @pytest.mark.parametrize("syntax", ["uncompressed", "implicit"])
 def test_the_first_voi_lut_wins_over_the_others_and_the_windows(syntax, write):
     luts = [lut(np.linspace(0, 4095, 1800), first, 12) for first in (2200, 1000, 500)]
-    path = write(
-        RAMP, syntax, VOILUTSequence=luts, VOILUTFunction="SIGMOID", WindowCenter=3400, WindowWidth=900
-    )
+    path = write(RAMP, syntax, VOILUTSequence=luts, VOILUTFunction="SIGMOID", WindowCenter=3400, WindowWidth=900)
     assert np.allclose(read_image(path).pixels, np.clip((RAMP - 2200.0) / 1799, 0, 1), atol=0.001)
 
 
 def test_a_modality_lut_comes_before_the_window(write):
-    path = write(
-        RAMP, ModalityLUTSequence=[lut(RAMP.ravel()[::-1], 0, 16)], WindowCenter=2048, WindowWidth=4096
-    )
+    path = write(RAMP, ModalityLUTSequence=[lut(RAMP.ravel()[::-1], 0, 16)], WindowCenter=2048, WindowWidth=4096)
     assert np.allclose(read_image(path).pixels, 1 - RAMP / 4095, atol=0.001)
 
 

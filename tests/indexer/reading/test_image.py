@@ -216,7 +216,5 @@ def test_a_png_imports_no_other_reader(film, tmp_path):
 
 
 def test_real_images_are_read(data):
-    files = (
-        find_images(data / "digital") + find_images(data / "ddsm")[::50] + find_images(data / "mias")[::50]
-    )
+    files = find_images(data / "digital") + find_images(data / "ddsm")[::50] + find_images(data / "mias")[::50]
     assert all(read_image(file.path).pixels.max() > 0.4 for file in files)

@@ -39,9 +39,7 @@ def densities(labelling):
 def workbook(kind):
     rows = [("Labels", "", "", ""), ("file", "patient", "density", "site")]
     rows += [("x.png", 1.0, 2.0, "Zürich"), ("y.png", 2, 4, "Zürich")]
-    return tablib.Databook([tablib.Dataset(["Notes"], title="a"), tablib.Dataset(*rows, title="b")]).export(
-        kind
-    )
+    return tablib.Databook([tablib.Dataset(["Notes"], title="a"), tablib.Dataset(*rows, title="b")]).export(kind)
 
 
 SAVINGS = {
@@ -158,9 +156,7 @@ def test_columns_that_identify_a_person_are_dropped(read):
         "MRN",
         "E-mail",
     )
-    labelling = read(
-        f"file,patient,density,ethnicity,Site name,{','.join(private)}\nx,p,a,e,s{',secret' * 9}\n"
-    )
+    labelling = read(f"file,patient,density,ethnicity,Site name,{','.join(private)}\nx,p,a,e,s{',secret' * 9}\n")
     assert labelling.labels == {"x": Label("p", "a", {"ethnicity": "e", "site_name": "s"})}
     assert labelling.private_columns == private
 
@@ -209,9 +205,7 @@ def test_twins_are_told_apart_by_their_exact_names(read):
     assert densities(labelling) == {"x.dcm": "a", "x.png": "b", "01": "c", "1": "d"}
 
 
-NAMES = st.lists(
-    st.text('abé ,;"乳', min_size=1).map(lambda text: "_".join(text.split(" "))), min_size=1, max_size=3
-)
+NAMES = st.lists(st.text('abé ,;"乳', min_size=1).map(lambda text: "_".join(text.split(" "))), min_size=1, max_size=3)
 
 
 @given(st.dictionaries(NAMES.map("/".join), st.sampled_from("abc"), min_size=1), st.sampled_from(",;\t"))
@@ -283,18 +277,14 @@ def test_cbis_ddsm_in_each_download_layout(film, lesion, read):
 
 
 def test_inbreast(read):
-    table = (
-        "Patient ID;Patient age;Laterality;View;File Name;ACR;Bi-Rads\nremoved;removed;L;CC;12345678;2;4a\n"
-    )
+    table = "Patient ID;Patient age;Laterality;View;File Name;ACR;Bi-Rads\nremoved;removed;L;CC;12345678;2;4a\n"
     (label,) = read(table, "AllDICOMs/12345678_0a1b_MG_L_CC_ANON.dcm").labels.values()
     assert label == Label(None, "b", {"laterality": "L", "view": "CC", "bi_rads": "4a"})
 
 
 @pytest.mark.parametrize("joint", ["/", "_"])
 def test_rsna(joint, read):
-    table = (
-        "patient_id,image_id,laterality,view,BIRADS,density\n10,5,L,CC,0,C\n11,5,R,MLO,1,\n12,5,R,CC,1,A\n"
-    )
+    table = "patient_id,image_id,laterality,view,BIRADS,density\n10,5,L,CC,0,C\n11,5,R,MLO,1,\n12,5,R,CC,1,A\n"
     labelling = read(table, f"10{joint}5.dcm", f"11{joint}5.dcm")
     assert densities(labelling) == {f"10{joint}5": "c", f"11{joint}5": None}
 

@@ -1,0 +1,106 @@
+"""Run a per-image function over many images: in order, in bounded memory, whatever dies."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from indexer.errors import ClusterError, ImageError, OptionError
+from indexer.workers.cluster import Cluster
+from indexer.workers.processes import Processes
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+Progress = Callable[[str, int, int], None]
+"""Called with a stage's name, the steps done and the steps in all."""
+
+CHUNK = 8  # images in a task at most: a tenth of a second, against a millisecond of overhead
+CHUNKS_AHEAD = 4  # for each worker; keeps it busy while the caller handles results
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    """The library prints nothing."""
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Where images are decoded: in `jobs` local processes (one for each core), or on a Dask cluster."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise OptionError(f"jobs is {self.jobs}; give 1 or more, or leave it out to use every core")
+
+
+class Pool:
+    """Workers that start on first use. Close it when the job ends."""
+
+    def __init__(self, workers: Workers, images: int = 0) -> None:
+        """`images` is how many are to come in all, if the first call brings only a few."""
+        self._backend = Cluster(workers.scheduler) if workers.scheduler else Processes(workers.jobs)
+        self._images = images
+
+    def close(self) -> None:
+        self._backend.close()
+
+    def map(self, function: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome | ImageError]:
+        """Each item's outcome, or why it was refused."""
+        if not items:
+            return
+        workers = self._backend.start(max(len(items), self._images))
+        size = max(1, min(CHUNK, len(items) // (CHUNKS_AHEAD * workers)))
+        waiting = deque(items[start : start + size] for start in range(0, len(items), size))
+        running: deque[tuple[Sequence[Item], Future[Any]]] = deque()
+        while waiting or running:
+            try:
+                while waiting and len(running) < CHUNKS_AHEAD * workers:
+                    future = self._backend.submit(partial(_attempt_all, function, waiting[0]))
+                    running.append((waiting.popleft(), future))
+                yield from running[0][1].result()
+                running.popleft()
+            except self._backend.deaths:
+                # Any running image may be the cause, so each gets a try with no other beside it.
+                self._backend.restart()
+                while running:
+                    yield from (self._alone(function, item) for item in running.popleft()[0])
+
+    def _alone(self, function: Callable[[Item], Outcome], item: Item) -> Outcome | ImageError:
+        try:
+            return self._backend.submit(partial(_attempt_all, function, [item])).result()[0]
+        except self._backend.deaths:
+            self._backend.restart()
+        try:
+            self._backend.submit(int).result()
+        except self._backend.deaths:
+            raise ClusterError("the workers die even without an image; check the free memory") from None
+        return ImageError("the decoder crashed on it; the file is probably damaged, so export it again")
+
+
+def run_each(
+    function: Callable[[Item], Outcome], items: Sequence[Item], workers: Workers
+) -> Iterator[Outcome | ImageError]:
+    """For a job that only reads: a few images are done here, sooner than a worker could start."""
+    if not workers.scheduler and (len(items) <= CHUNK or workers.jobs == 1):
+        yield from (attempt(function, item) for item in items)
+    else:
+        with closing(Pool(workers)) as pool:
+            yield from pool.map(function, items)
+
+
+def attempt(function: Callable[[Item], Outcome], item: Item) -> Outcome | ImageError:
+    try:
+        return function(item)
+    except ImageError as error:
+        return error.with_traceback(None)  # its frames would keep the pixels alive
+    except MemoryError:
+        return ImageError("there is not enough memory to decode it; lower --jobs, or shrink the image")
+
+
+def _attempt_all(function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome | ImageError]:
+    return [attempt(function, item) for item in items]

@@ -1,0 +1,81 @@
+"""Workers on this machine."""
+
+import atexit
+import gc
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import contextmanager
+from typing import Any
+
+FEWEST_IMAGES = 4  # that are worth a process of their own
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
+)
+# glibc would hand every image's arrays back to the system and fault them in again, for a fifth of the time.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
+
+
+class Processes:
+    """loky starts fresh interpreters: FAISS hangs after a fork, and a user's script needs no main guard."""
+
+    deaths: tuple[type[BaseException], ...] = (BrokenExecutor,)
+
+    def __init__(self, jobs: int | None) -> None:
+        self._jobs = jobs
+        self._count = 0
+        self._executor: Any = None
+
+    def start(self, items: int) -> int:
+        import loky
+
+        if self._executor is None:
+            self._count = self._count or min(self._jobs or loky.cpu_count(), -(-items // FEWEST_IMAGES))
+            self._executor = loky.ProcessPoolExecutor(
+                self._count, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD | KEEP_MEMORY
+            )
+            with _ctrl_c_held_back():
+                self._executor.submit(int)  # the first task starts the workers
+        return self._count
+
+    def submit(self, task: Callable[[], Any]) -> Future[Any]:
+        return self._executor.submit(task)
+
+    def restart(self) -> None:
+        self.close()
+        self.start(self._count)
+
+    def close(self) -> None:
+        if self._executor is not None:
+            self._executor.shutdown()
+            self._executor = None
+
+
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """Processes that start in this block inherit its mask, so not even an early Ctrl-C reaches them."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _serve(parent: int) -> None:
+    """A worker leaves Ctrl-C to the job, and does not outlive it."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    atexit.register(gc.freeze)  # spares the job a wait for a last collection
+    threading.Thread(target=watch, daemon=True).start()
