@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from storage.errors import (
@@ -97,10 +97,16 @@ def _publish(stage: Store, index: Store) -> None:
     for snapshot in stage.folder.glob(SNAPSHOT_FILES):
         snapshot.replace(index.folder / snapshot.name)
     try:
-        with index.reading() as old, stage.writing() as new:
-            new.set_state(generation=max(old.state.generation, new.state.generation) + 1)
-        index.database.copy_from(stage.database)
+        with index.reading() as old:
+            generation = old.state.generation + 1
     except (IndexNotFoundError, IndexDamagedError, IndexVersionError):
+        generation = 1
+    with stage.writing() as new:
+        new.set_state(generation=generation, snapshot_generation=generation)
+    if generation > 1:
+        with suppress(IndexDamagedError):  # damage beyond the first pages shows only now
+            index.database.copy_from(stage.database)
+    if _fit(index) != _fit(stage):
         stage.database.empty_log()
         stage.close()
         index.database.delete()
