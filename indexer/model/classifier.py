@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from indexer.model.examples import Examples, Ints, deal
@@ -14,6 +15,7 @@ from indexer.model.svm import Calibration, Svm
 GAMMAS = (0.25, 0.45)  # kernel widths, for points whose mean square is 1
 COSTS = (1.2, 2.4)  # a wider grid picks by noise on a few hundred cases
 TIGHT_COST = 40.0  # for the search: machines that put nearly every reference case on its own label's side
+CACHE_MB = 4  # libsvm would keep a second copy of the kernel
 TUNING_CASES = 1200  # settings are chosen on at most about this many cases
 CALIBRATION_COST = 1.0  # weak regularisation, which keeps probabilities finite when classes separate
 BALANCE = 0.5  # 0 keeps the collection's class shares and 1 evens them; at 0 a rare class is never the label
@@ -23,16 +25,11 @@ def fit_classifier(points: Doubles, examples: Examples, classes: int) -> tuple[S
     """The SVM, and its calibration for one image and for the mean of an exam's views."""
     ranks, folds = examples.ranks, deal(examples.ranks, examples.patients, seed=0)
     denser = ranks[:, None] > np.unique(ranks)[:-1]
-    norms = np.square(points).sum(axis=1)
-    distances = np.maximum(norms[:, None] + norms - 2 * points @ points.T, 0)
     few = deal(ranks, examples.patients, seed=1, folds=-(-len(ranks) // TUNING_CASES)) == 0
-    trials = {
-        (gamma, cost): _held_out_margins(np.exp(-gamma * distances[np.ix_(few, few)]), denser[few], folds[few], cost)
-        for gamma, cost in product(GAMMAS, COSTS)
-    }
+    trials = {pair: _held_out_margins(points[few], denser[few], folds[few], *pair) for pair in product(GAMMAS, COSTS)}
     gamma, cost = min(trials, key=lambda pair: np.square(trials[pair].clip(-1, 1) - (2 * denser[few] - 1)).mean())
-    kernel = np.exp(-gamma * distances)
-    margins = trials[gamma, cost] if few.all() else _held_out_margins(kernel, denser, folds, cost)
+    margins = trials[gamma, cost] if few.all() else _held_out_margins(points, denser, folds, gamma, cost)
+    kernel = rbf_kernel(points, gamma=gamma)
     machines = (_fit_machines(kernel, denser, each) for each in (cost, TIGHT_COST))
     weights, intercepts = map(np.hstack, zip(*machines, strict=True))
     support = weights.any(axis=1)
@@ -49,7 +46,7 @@ def _fit_machines(kernel: Doubles, denser: NDArray[np.bool_], cost: float) -> tu
         if sides.all() or not sides.any():  # a small fold can lack one side
             intercepts[boundary] = 1 if sides.any() else -1
         else:
-            machine = SVC(kernel="precomputed", C=cost).fit(kernel, sides)
+            machine = SVC(kernel="precomputed", C=cost, cache_size=CACHE_MB).fit(kernel, sides)
             weights[machine.support_, boundary], intercepts[boundary] = (
                 machine.dual_coef_[0],
                 machine.intercept_[0],
@@ -57,12 +54,13 @@ def _fit_machines(kernel: Doubles, denser: NDArray[np.bool_], cost: float) -> tu
     return weights, intercepts
 
 
-def _held_out_margins(kernel: Doubles, denser: NDArray[np.bool_], folds: Ints, cost: float) -> Doubles:
+def _held_out_margins(points: Doubles, denser: NDArray[np.bool_], folds: Ints, gamma: float, cost: float) -> Doubles:
     margins = np.zeros(denser.shape)
     for fold in np.unique(folds):
         test, train = folds == fold, folds != fold
-        weights, intercepts = _fit_machines(kernel[np.ix_(train, train)], denser[train], cost)
-        margins[test] = kernel[np.ix_(test, train)] @ weights + intercepts
+        if train.any():
+            weights, intercepts = _fit_machines(rbf_kernel(points[train], gamma=gamma), denser[train], cost)
+            margins[test] = Svm(points[train], weights, intercepts, gamma, cost).margins(points[test])
     return margins
 
 

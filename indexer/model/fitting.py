@@ -13,7 +13,7 @@ from indexer.model.basis import Basis, Metric, Scaling
 from indexer.model.classifier import fit_classifier
 from indexer.model.examples import UNLABELLED, Examples, Ints
 from indexer.model.gauges import fit_gauges
-from indexer.model.model import Model
+from indexer.model.model import BATCH, Model
 from indexer.model.nnls import Doubles
 from indexer.settings import Settings
 from storage.records import Floats
@@ -29,15 +29,10 @@ def fit(examples: Examples, settings: Settings) -> Model:
     # One thread is the fastest at these sizes, and gives the same model on any number of cores.
     with _THREADS.limit(limits=1), config_context(skip_parameter_validation=True, assume_finite=True):
         scaling = _fit_scaling(examples.descriptors, settings)
-        rows = scaling(examples.descriptors)
-        basis = _fit_basis(rows, examples.ranks, settings)
-        encodings = basis.encode(rows)
+        basis, encodings = _factorize(scaling(examples.descriptors), examples.ranks, settings)
         # What counts double in the search, for its looks, counts half for the label.
-        for_label = basis.parts / np.resize(scaling.weights, rows.shape[1]) ** 2
-        metric, search = (
-            _fit_metric(for_label, encodings, None),
-            _fit_metric(basis.parts, encodings, SEARCH_AXES),
-        )
+        for_label = basis.parts / np.resize(scaling.weights, basis.parts.shape[1]) ** 2
+        metric, search = _fit_metric(for_label, encodings, None), _fit_metric(basis.parts, encodings, SEARCH_AXES)
         unlabelled = (scaling, basis, metric, search, *fit_gauges(examples, settings.kind))
         known = examples.ranks != UNLABELLED
         if len(set(examples.ranks[known])) < 2:
@@ -52,6 +47,11 @@ def _fit_scaling(descriptors: Floats, settings: Settings) -> Scaling:
     reach = SPAN * np.maximum(descriptors.std(axis=0, dtype=float), texture.LEAST_SPREAD)
     low = descriptors.mean(axis=0, dtype=float) - reach
     return Scaling(low, 1 / (2 * reach), texture.weights(settings.kind), complement=True)
+
+
+def _factorize(rows: Doubles, ranks: Ints, settings: Settings) -> tuple[Basis, Floats]:
+    basis = _fit_basis(rows, ranks, settings)
+    return basis, np.vstack([basis.encode(rows[start : start + BATCH]) for start in range(0, len(rows), BATCH)])
 
 
 def _fit_basis(rows: Doubles, ranks: Ints, settings: Settings) -> Basis:
