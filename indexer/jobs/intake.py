@@ -96,7 +96,8 @@ class Intake:
         if not case.density:
             self._unlabelled.append(case.id)
         if (case, origin) != (old, old_origin):
-            self._changes.append(_Change(case, origin, None if old and old.digest == digest else described))
+            same_picture = old and (old.digest, old.percent_density) == (digest, percent)
+            self._changes.append(_Change(case, origin, None if same_picture else described))
 
     def _successor(self, old: Case, old_origin: Origin, new: Case, origin: Origin, *, has_row: bool) -> Case:
         """What an indexed case becomes. Silence corrects nothing, and a namesake replaces nothing."""

@@ -197,6 +197,12 @@ def shifted_and_noisy(film, folder):
     return path
 
 
+def muscle_painted_black(film, folder):
+    mask = cv2.imread(str(DATA / f"mias/masks/{folder.name}.png"), cv2.IMREAD_GRAYSCALE)
+    cv2.imwrite(str(path := folder / "painted.png"), film * (mask != 255))
+    return path
+
+
 def resaving():
     """Every third patient's films are re-saved. Two indexes lack them, and one holds them."""
     heading(
@@ -207,6 +213,7 @@ def resaving():
         "in the top ten",
     )
     films = sorted((DATA / "mias/raw").glob("*.png"))
+    extras = {"muscle painted black": muscle_painted_black, "shifted and noisy": shifted_and_noisy}
     tried = [film for place, film in enumerate(films) if place // 2 % 3 == 0]
     pixels, names = (
         [cv2.imread(str(film), cv2.IMREAD_GRAYSCALE) for film in tried],
@@ -221,7 +228,7 @@ def resaving():
             index.remove(names)
             index.rebuild()
         before = [[result.density for result in index.query_many(tried)] for index in indexes[:2]]
-        for name, resave in (RESAVINGS | {"shifted and noisy": shifted_and_noisy}).items():
+        for name, resave in (RESAVINGS | extras).items():
             with tempfile.TemporaryDirectory() as copies:
                 for stem in names:
                     Path(copies, stem).mkdir()
