@@ -19,7 +19,9 @@ PALE_AIR, PALE_HAZE = 0.4, 0.015
 MAX_ASPECT, DIM_WALL_ASPECT = 1.15, 0.9
 """Chest wall to nipple, over the height; and the same where the chest wall is not the brightest side."""
 MIN_WALL = 0.45
-"""Share of the height that lies along the chest wall; it is least where the muscle was painted out."""
+"""Share of the height that lies along the chest wall."""
+PAINTED_STEP = 0.2
+"""Where the muscle was painted out, the wall side starts brighter than the skin side by this share of white."""
 MIN_SOLIDITY, MAX_FILL = 0.76, 0.95
 """Shares of its convex hull and of its bounding box that a breast fills."""
 DETAIL = 0.002, 0.25
@@ -46,7 +48,7 @@ def objection(outline: Outline) -> str | None:
     if bright <= 0 or outline.haze > (PALE_HAZE if pale else MAX_HAZE):
         return "there is no even, dark background"
 
-    wall = inside[:, :3].any(axis=1).mean()
+    wall = max(inside[:, :3].any(axis=1).mean(), _cut_off(outline, bright))
     rounded = MIN_SOLIDITY * _hull_area(outline) < area < MAX_FILL * inside.size
     along_wall, _, top, bottom = cuts(outline.tissue)
     longest = MAX_ASPECT if along_wall > max(top, bottom) else DIM_WALL_ASPECT
@@ -80,6 +82,15 @@ def reads_better(negative: Outline, positive: Outline) -> bool:
     if is_typical(negative) != is_typical(positive):
         return is_typical(negative)
     return bool(negative.haze < positive.haze and negative.breast.sum() > TYPICAL_AREA)
+
+
+def _cut_off(outline: Outline, bright: float) -> float:
+    """The share of rows that begin abruptly and fade at the skin, wherever they begin."""
+    inside, tissue = outline.breast.view(bool), outline.tissue
+    rows, last = np.arange(len(inside)), inside.shape[1] - 1
+    begins, ends = inside.argmax(axis=1), last - inside[:, ::-1].argmax(axis=1)
+    step = tissue[rows, np.minimum(begins + 2, last)] - tissue[rows, np.maximum(ends - 2, 0)]
+    return float(np.mean(step > PAINTED_STEP * bright))
 
 
 def _hull_area(outline: Outline) -> float:

@@ -7,6 +7,7 @@ from indexer.anatomy.overlay import stored_mask
 from indexer.anatomy.picture import BACKGROUND, DENSE, MUSCLE
 from indexer.anatomy.segment import TISSUE_AREA, segment
 from indexer.phantom import phantom
+from indexer.reading.mammogram import Mammogram
 from indexer.reading.image import read_image
 from tests.benchmarks.films import dice
 from tests.indexer.anatomy.conftest import mammogram
@@ -95,3 +96,12 @@ def test_a_marker_against_the_skin_stays_outside(film):
 
 def test_a_muscle_that_is_painted_out_is_not_found_again(film):
     assert MUSCLE not in segment(mammogram(film.pixels * (film.mask != MUSCLE))).mask
+
+
+def test_a_film_with_a_long_muscle_painted_out_is_still_a_breast():
+    film = phantom(0.3, seed=2).pixels.copy()
+    rows, columns = np.indices(film.shape)
+    film[columns < 150 * (1 - rows / 900)] = 0
+    anatomy = segment(Mammogram(film / np.float32(255), film.shape))
+    assert anatomy.to_stored[0, 0] > 0
+    assert (anatomy.mask == MUSCLE).mean() < 0.02
