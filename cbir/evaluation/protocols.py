@@ -94,7 +94,7 @@ def evaluate(
         groups = cohort.examples.patients if split_by == "patient" else np.arange(len(cohort.cases))
         splits = random_splits(cohort.examples, groups, range(seed, seed + repeats), folds, test_share)
         shape = f"{folds} folds" if test_share is None else f"{1 - test_share:.0%}/{test_share:.0%} splits"
-        protocol = f"{shape} by {split_by}, {repeats} repeats"
+        protocol = f"{shape} by {split_by}, {repeats} repeat{'s' * (repeats > 1)}"
         if split_by == "image":
             protocol += " (as in the paper: a patient can be on both sides, which inflates the figures)"
     predictions = cross_validate(cohort, cohort, settings, splits, k, workers, progress)

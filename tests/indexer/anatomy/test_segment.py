@@ -7,8 +7,8 @@ from indexer.anatomy.overlay import stored_mask
 from indexer.anatomy.picture import BACKGROUND, DENSE, MUSCLE
 from indexer.anatomy.segment import TISSUE_AREA, segment
 from indexer.phantom import phantom
-from indexer.reading.mammogram import Mammogram
 from indexer.reading.image import read_image
+from indexer.reading.mammogram import Mammogram
 from tests.benchmarks.films import dice
 from tests.indexer.anatomy.conftest import mammogram
 from tests.resavings import EDITS
