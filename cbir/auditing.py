@@ -18,7 +18,7 @@ from storage.records import Case, Floats
 from storage.snapshot import join
 from storage.store import Store
 
-NEAR_DUPLICATE = 0.6  # likeness; other images of one patient stay under it, and re-saved copies lie well above
+NEAR_DUPLICATE = 0.6  # likeness; distinct MIAS and DDSM neighbours stay under it, and most re-saved copies are over
 CANDIDATES = 3  # nearest cases with which each picture is compared
 CACHED_FINGERPRINTS = 1024  # 64 kB each
 

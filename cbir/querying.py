@@ -110,7 +110,7 @@ class Querier:
                 cases = reader.state.cases
                 raise OptionError(f"{self._store.folder}: holds {cases} cases and k is {k}; ask for 1 to {cases}")
             self.check_filter(reader, only)
-            return _for(self.fit(reader), recipe)
+            return recipe.for_index(self.fit(reader).settings)
 
     def _answer(
         self, image: Named, recipe: Recipe, outcome: Described | ImageError, k: int | None, only: Filter
@@ -118,7 +118,7 @@ class Querier:
         if isinstance(outcome, ImageError):
             return outcome
         with self._store.reading() as reader:
-            current = _for(self.fit(reader), recipe)
+            current = recipe.for_index(self.fit(reader).settings)
             if current == recipe:
                 return self._search(reader, image.name, outcome, k, only)
         # Meanwhile the index was rebuilt to describe images in another way.
@@ -136,7 +136,3 @@ class Querier:
             neighbours=neighbours(hits, described.digest),
             evidence=Evidence(self._index, fit, described, opinion),
         )
-
-
-def _for(fit: Fit, recipe: Recipe) -> Recipe:
-    return replace(recipe, method=fit.settings.method, describes=fit.settings.kind)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from indexer.anatomy.picture import BACKGROUND, Picture
+from indexer.anatomy.picture import Picture
 from storage.records import Floats
 
 SIDE = 128  # pixels of a fingerprint: enough for ducts and vessels, which no two exposures share
@@ -14,10 +14,9 @@ RIM = 9  # pixels; the skin line is left out, since all breasts share it
 
 def fingerprint(picture: Picture) -> Floats:
     """The picture's detail, at even contrast."""
-    inside = picture.pixels > 0 if picture.mask is None else picture.mask != BACKGROUND
     pixels, weight = (
         cv2.resize(layer.astype(np.float32), (SIDE, SIDE), interpolation=cv2.INTER_AREA)
-        for layer in (picture.pixels, inside)
+        for layer in (picture.pixels, picture.breast)
     )
     fine, coarse = (cv2.GaussianBlur(pixels, (0, 0), sigma) for sigma in SIGMAS)
     detail = fine - coarse
@@ -26,5 +25,5 @@ def fingerprint(picture: Picture) -> Floats:
 
 
 def likeness(one: Floats, other: Floats) -> float:
-    """The correlation of two fingerprints at their best shift: 1 for copies, about 0.2 for strangers."""
+    """The correlation of two fingerprints at their best shift: 1 for copies."""
     return float(cv2.matchTemplate(one, other[SLACK:-SLACK, SLACK:-SLACK], cv2.TM_CCOEFF_NORMED).max())

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from indexer.errors import ClusterError, ImageError, NoOutlineError, OptionError
 from indexer.masks import read_mask
 from indexer.reading.image import DETAIL, read_image
 from indexer.reading.mammogram import Header, Mammogram
-from indexer.settings import PIPELINE, InputKind, Method, check_choice
+from indexer.settings import PIPELINE, InputKind, Method, Settings, check_choice
 from storage.records import Floats
 
 Source = Path | bytes | NDArray[Any]
@@ -46,6 +46,10 @@ class Recipe:
         check_choice("kind", self.kind, InputKind)
         if self.pixel_size is not None and not PIXEL_SIZES[0] <= self.pixel_size <= PIXEL_SIZES[1]:
             raise OptionError(f"pixel size is {self.pixel_size}; give millimetres, such as 0.2 for 200 µm")
+
+    def for_index(self, settings: Settings) -> Self:
+        """Describe images as this index's cases were described."""
+        return replace(self, method=settings.method, describes=settings.kind)
 
 
 @dataclass(frozen=True)

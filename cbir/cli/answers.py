@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import cbir
 from cbir.cli.terminal import say, say_table
+from cbir.metadata import reading_order
 from indexer.density import CLASS_NAMES
 
 SHOWN_KEYS = 4  # columns of metadata in the table; --json and --csv have them all
-FIRST_KEYS = ("findings", "pathology", "view", "laterality")
 
 
 def headline(result: "cbir.Result") -> str:
@@ -26,7 +26,7 @@ def say_result(result: "cbir.Result") -> None:
     for view in result.views:
         say(f"  view {view.image}: {headline(view)}")
     present = dict.fromkeys(key for neighbour in result.neighbours for key in neighbour.metadata)
-    keys = [key for key in dict.fromkeys([*FIRST_KEYS, *present]) if key in present][:SHOWN_KEYS]
+    keys = sorted(present, key=reading_order)[:SHOWN_KEYS]
     rows = [
         (
             rank,

@@ -11,7 +11,7 @@ import typer
 import cbir
 from cbir.cli import options as o
 from cbir.cli.answers import csv_header, csv_rows, say_result
-from cbir.cli.terminal import REFUSED_SOME, progress_bars, say, say_json, write_csv
+from cbir.cli.terminal import REFUSED_SOME, progress_bars, say, say_json, say_refused, write_csv
 
 
 def query(
@@ -91,7 +91,7 @@ def segment(
                 say(f"{one.image}: {one.percent_density:.0f}% dense by area; {one.overlay}")
             if one.status == "refused":
                 refused = True
-                say(f"refused {one.image}: {one.reason}", err=True, fg="yellow")
+                say_refused(one.image, one.reason)
     if refused:
         raise typer.Exit(REFUSED_SOME)
 
@@ -131,5 +131,5 @@ def _print_each(
         for image in result.views or [result]:
             if image.status == "refused":
                 refused.append(image)
-                say(f"refused {image.image}: {image.reason}", err=True, fg="yellow")
+                say_refused(image.image, image.reason)
         yield result

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import cbir
-from cbir.cli.terminal import say
+from cbir.cli.terminal import say, say_refused
 
 LISTED = 10  # names of each kind; --json lists them all
 
@@ -22,4 +22,4 @@ def say_leftovers(summary: "cbir.Summary", *, labelled: bool, err: bool = False)
         if names:
             say(f"{kind} ({len(names)}): {', '.join(names[:LISTED])}{', …' * (len(names) > LISTED)}", err=err)
     for refusal in summary.refused:
-        say(f"refused {refusal.image}: {refusal.reason}", err=True, fg="yellow")
+        say_refused(refusal.image, refusal.reason)

@@ -32,6 +32,10 @@ def complain(text: str) -> None:
     say(f"error: {text}", err=True, fg="red")
 
 
+def say_refused(image: str, reason: str | None) -> None:
+    say(f"refused {image}: {reason}", err=True, fg="yellow")
+
+
 def say_json(value: object) -> None:
     typer.echo(json.dumps(value), file=sys.stdout)
 

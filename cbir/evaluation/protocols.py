@@ -142,7 +142,7 @@ def _against_index(
     if k > (labelled := int((ranks != UNLABELLED).sum())):
         raise OptionError(f"{index.path}: holds {labelled} labelled cases and k is {k}; lower k")
     collection = gather(fit.settings.scale)
-    recipe = replace(recipe, method=fit.settings.method, describes=fit.settings.kind)
+    recipe = recipe.for_index(fit.settings)
     cohort = Cohort.describe(collection, recipe, workers, progress)
     _check_patients(cohort, collection.table)
     known = [any(getattr(case, name) in values for name, values in seen.items()) for case in cohort.cases]

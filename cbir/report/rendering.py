@@ -7,13 +7,13 @@ from typing import IO
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 import cbir
+from cbir.metadata import reading_order
 from cbir.report import batch, explanation
 from indexer import gallery
 from indexer.anatomy.overlay import COLOURS
 from indexer.density import CLASS_NAMES
 
 TEMPLATES = Path(__file__).with_name("templates")
-FIRST_KEYS = ("findings", "pathology", "view", "laterality")  # of the metadata: what a reader asks first
 
 
 @cache
@@ -51,10 +51,6 @@ def environment(*folders: Path) -> Environment:
 def write_page(file: IO[bytes], template: str, **values: object) -> None:
     for text in environment().get_template(template).generate(values):
         file.write(text.encode(errors="backslashreplace"))
-
-
-def reading_order(key: str) -> int:
-    return FIRST_KEYS.index(key) if key in FIRST_KEYS else len(FIRST_KEYS)
 
 
 def _percent(share: float, digits: int = 0) -> str:

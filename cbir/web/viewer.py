@@ -8,8 +8,9 @@ from fastapi.responses import HTMLResponse
 from pydantic import Field
 
 from cbir.inputs import as_filter
+from cbir.metadata import reading_order
 from cbir.report.portraits import portraits
-from cbir.report.rendering import TEMPLATES, environment, reading_order
+from cbir.report.rendering import TEMPLATES, environment
 from cbir.results import Result
 from cbir.web.schemas import CaseSearch, ImageSearch, Selection
 from cbir.web.service import Service

@@ -27,6 +27,10 @@ class Picture:
         return "roi" if self.mask is None else "film"
 
     @property
+    def breast(self) -> NDArray[np.bool_]:
+        return self.pixels > 0 if self.mask is None else self.mask != BACKGROUND
+
+    @property
     def digest(self) -> str:
         """Equal for the same image under any name."""
         return xxhash.xxh3_128_hexdigest(self.pixels.tobytes())

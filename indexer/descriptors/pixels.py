@@ -6,9 +6,9 @@ import numpy as np
 from indexer.anatomy.picture import MUSCLE, Picture
 from storage.records import Floats
 
-SHAPE = {"roi": (50, 50), "film": (64, 40)}  # rows, columns; larger ones are slower and no more accurate
+SHAPE = {"roi": (50, 50), "film": (64, 40)}  # rows, columns; a pixel is then 1.2 mm of an ROI
 MEDIAN = 3  # pixels; the smallest filter that removes dust and scratches
-EDGE_SIGMA, EDGE_GAIN = 1.5, 3.0  # edges are brightened, which gains two points where CLAHE loses two
+EDGE_SIGMA, EDGE_GAIN = 1.5, 3.0  # edges are brightened, which gains a point or two on MIAS
 MAX_CASES = 10_000  # the method is for a few thousand images: each has a 10 kB descriptor
 
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer.anatomy.picture import BACKGROUND, MUSCLE, Picture
+from indexer.anatomy.picture import MUSCLE, Picture
 from indexer.anatomy.view import blur, depth, quantiles
 
 Plane = NDArray[Any]
@@ -43,7 +43,7 @@ class Tissue:
 
     @classmethod
     def of(cls, picture: Picture) -> Self:
-        breast = picture.pixels > 0 if picture.mask is None else picture.mask != BACKGROUND
+        breast = picture.breast
         tissue = breast if picture.mask is None else breast & (picture.mask != MUSCLE)
         grays, covers = _pyramid(picture.pixels * tissue, tissue)
         gray, inside = grays[GRID], covers[GRID] >= 0.6 * covers[GRID].max()

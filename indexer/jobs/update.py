@@ -51,7 +51,7 @@ def add(
         if collection.scale != settings.scale:  # the first labels of an index that only retrieved
             with store.writing() as writer:
                 writer.set_state(settings=replace(settings, scale=collection.scale).to_json())
-        recipe = replace(recipe, method=settings.method, describes=settings.kind)
+        recipe = recipe.for_index(settings)
         with closing(Pool(workers)) as pool:
             return Intake(store, collection, recipe, fit.model).run(pool, progress)
 

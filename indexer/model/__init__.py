@@ -1,1 +1,1 @@
-"""Descriptors to encodings and densities. Only `fitting` imports scikit-learn."""
+"""Descriptors to encodings and densities. Only fitting a model imports scikit-learn."""

@@ -16,7 +16,7 @@ Ints = NDArray[np.intp]
 
 UNLABELLED = -1
 FOLDS = 5
-MAX_TRAINING = 3000  # cases; the SVM's time grows with their square, and accuracy hardly at all
+MAX_TRAINING = 3000  # cases; the SVM's time grows with their square
 GROUP_FLOOR = 100  # cases of one class and source that a sample keeps, where there are so many
 MIN_CASES = 5  # fewer give no spread to scale by
 MIN_CLASS_CASES = 3  # so that a class can be both learned and checked

@@ -20,7 +20,7 @@ from storage.records import Floats
 
 SPAN = 6.0  # standard deviations on each side of a feature's mean that are scaled to [0, 1]
 NMF_ROUNDS = 30  # later rounds turn the parts but no longer change what they span
-SEARCH_AXES = 32  # of the encodings' main axes; the rest carry a few percent of any distance
+SEARCH_AXES = 32  # of the encodings' main axes; fewer dimensions keep a large search fast
 
 _THREADS = ThreadpoolController()
 

@@ -12,7 +12,7 @@ from indexer.model.familiarity import Gauge
 from storage.records import Floats
 
 USUAL = 0.9  # the quantile of own distances that limits are multiples of; higher ones are noisy
-TISSUE_LIMIT = 1.75  # about one own image in 300 is beyond it, and every photograph tried
+TISSUE_LIMIT = 1.75  # under one own image in 100 is beyond it
 FOREIGN_LIMIT = 1.33  # about one own image in 100 is beyond it
 SCANNER_LIMIT = {"film": 2.2, "roi": 1.6}  # lower for an ROI, which has no outline to show that it is a breast
 TISSUE_SHRINKAGE, SCANNER_SHRINKAGE = 0.3, 0.01  # towards uncorrelated features; more features need more
