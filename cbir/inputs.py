@@ -1,7 +1,6 @@
 """What callers pass, as the pipeline and the store want it."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ from indexer.errors import CollectionError, OptionError
 from indexer.masks import match_masks
 from indexer.pipeline import Input, Source
 from indexer.reading.folder import find_images, printable, without_suffix
+from indexer.reading.tables.columns import snake_case
 from storage.records import Filter
 
 PathLike = str | os.PathLike[str]
@@ -74,12 +74,7 @@ def several(values: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(map(str, values)) if isinstance(values, Iterable) and not isinstance(values, str) else (str(values),)
 
 
-def column_key(name: str) -> str:
-    """A column's name as metadata spells it."""
-    return re.sub(r"\W+", "_", name.strip().lower()).strip("_")
-
-
 def as_filter(where: Where | None, exclude_patients: str | Iterable[str]) -> Filter:
     return Filter(
-        {column_key(key): several(values) for key, values in (where or {}).items()}, several(exclude_patients)
+        {snake_case(key): several(values) for key, values in (where or {}).items()}, several(exclude_patients)
     )

@@ -13,7 +13,7 @@ from cbir.evaluation.scores import Evaluation, score
 from cbir.evaluation.splits import own_splits, random_splits
 from cbir.evaluation.trial import RANKING_DEPTH, Prediction, Split, predict, run_split
 from cbir.index import AUTOMATIC, Index
-from cbir.inputs import PathLike, column_key, optional_path
+from cbir.inputs import PathLike, optional_path
 from indexer.collection import Collection
 from indexer.density import BINARY
 from indexer.errors import CollectionError, ImageError, OptionError
@@ -22,6 +22,7 @@ from indexer.jobs.refit import check_size
 from indexer.model.examples import FOLDS, UNLABELLED, check_classes, ranks_of
 from indexer.pipeline import Recipe
 from indexer.reading.labels import Columns
+from indexer.reading.tables.columns import snake_case
 from indexer.settings import Decomposition, InputKind, Method, Settings, check_choice
 from indexer.workers import Progress, Workers, no_progress, run_each
 from storage.snapshot import join
@@ -87,7 +88,7 @@ def evaluate(
     refused = [case for case in cohort.refused if case.density]
     if split_column:
         splits, protocol = own_splits(cohort, split_column, labels), f"the split in column {split_column}"
-        key = column_key(split_column)
+        key = snake_case(split_column)
         tested = {cohort.cases[place].metadata[key].lower() for split in splits for place in split.test}
         refused = [case for case in refused if case.metadata.get(key, "").lower() in tested]
     else:

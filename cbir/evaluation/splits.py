@@ -6,9 +6,9 @@ import numpy as np
 
 from cbir.evaluation.cohort import Cohort
 from cbir.evaluation.trial import Split
-from cbir.inputs import column_key
 from indexer.errors import CollectionError, TableError
 from indexer.model.examples import UNLABELLED, Examples, Ints, deal, hold_out
+from indexer.reading.tables.columns import snake_case
 
 TRAIN_WORDS = {"train", "training", "reference"}
 TEST_WORDS = {"test", "testing"}
@@ -35,7 +35,7 @@ def random_splits(
 
 def own_splits(cohort: Cohort, column: str, table: object) -> list[Split]:
     """The table's own split: train and test, or else one fold for each value."""
-    sides = np.array([case.metadata.get(column_key(column), "").lower() for case in cohort.cases])
+    sides = np.array([case.metadata.get(snake_case(column), "").lower() for case in cohort.cases])
     values = sorted(set(sides.tolist()) - {""})
     if not 2 <= len(values) <= MAX_OWN_FOLDS:
         raise TableError(f"{table}: column {column!r} has {len(values)} values; give train and test, or fold numbers")

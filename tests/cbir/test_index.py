@@ -63,6 +63,12 @@ def test_filters_apply_inside_the_search(built, collection):
         built.query(collection.film, where={"colour": "red"})
 
 
+def test_a_filter_takes_a_column_as_the_table_spells_it(copy, collection, tmp_path):
+    (table := tmp_path / "sites.csv").write_text("file,density,ScannerModel\nphantom018L,F,north\n")
+    copy.add(collection.new, table)
+    assert [case.id for case in copy.cases({"ScannerModel": "north"})] == ["phantom018L"]
+
+
 def test_one_bad_image_raises_alone_and_is_refused_in_a_batch(built, collection, tmp_path):
     with pytest.raises(cbir.ImageError, match=r"gone\.png: cannot be opened"):
         built.query(tmp_path / "gone.png")
