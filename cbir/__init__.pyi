@@ -1,8 +1,3 @@
-from .auditing import Audit as Audit
-from .auditing import Disagreement as Disagreement
-from .auditing import Duplicate as Duplicate
-from .demonstration import Demo as Demo
-from .demonstration import demo as demo
 from .errors import CbirError as CbirError
 from .errors import ClusterError as ClusterError
 from .errors import CollectionError as CollectionError
@@ -19,13 +14,21 @@ from .errors import NoOutlineError as NoOutlineError
 from .errors import OptionError as OptionError
 from .errors import OutputError as OutputError
 from .errors import TableError as TableError
+from .evaluation.audit import Audit as Audit
+from .evaluation.audit import Disagreement as Disagreement
+from .evaluation.audit import Duplicate as Duplicate
 from .evaluation.protocols import evaluate as evaluate
 from .evaluation.scores import Estimate as Estimate
 from .evaluation.scores import Evaluation as Evaluation
 from .evaluation.scores import Prediction as Prediction
-from .fetching import fetch_mias as fetch_mias
 from .index import Index as Index
-from .info import Info as Info
+from .measuring.segmenting import Segmentation as Segmentation
+from .measuring.segmenting import Segmented as Segmented
+from .measuring.segmenting import segment as segment
+from .measuring.segmenting import segment_files as segment_files
+from .query.info import Info as Info
+from .query.results import Neighbour as Neighbour
+from .query.results import Result as Result
 from .records import Case as Case
 from .records import Columns as Columns
 from .records import Rebuilt as Rebuilt
@@ -34,12 +37,9 @@ from .records import Summary as Summary
 from .records import Verdict as Verdict
 from .report.evaluations import write_evaluation_report as write_evaluation_report
 from .report.queries import write_report as write_report
-from .results import Neighbour as Neighbour
-from .results import Result as Result
-from .segmenting import Segmentation as Segmentation
-from .segmenting import Segmented as Segmented
-from .segmenting import segment as segment
-from .segmenting import segment_files as segment_files
+from .samples.demonstration import Demo as Demo
+from .samples.demonstration import demo as demo
+from .samples.fetching import fetch_mias as fetch_mias
 from .web.server import serve as serve
 
 __version__: str

@@ -5,11 +5,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from cbir.info import Info, export, info
-from cbir.inputs import Image, Images, PathLike, Where, as_filter, expand, expand_one, optional_path, several
-from cbir.querying import Querier
-from cbir.results import Result
-from indexer.collection import Collection, Summary
+from cbir.query.info import Info, export, info
+from cbir.query.inputs import Image, Images, PathLike, Where, as_filter, expand, expand_one, optional_path, several
+from cbir.query.results import Result
+from cbir.query.searching import Querier
+from indexer.collection.collection import Collection, Summary
+from indexer.collection.labels import Columns
 from indexer.density import BINARY
 from indexer.jobs import update
 from indexer.jobs.build import build
@@ -17,14 +18,13 @@ from indexer.jobs.current import load_settings
 from indexer.jobs.rebuild import Rebuilt, rebuild
 from indexer.jobs.verify import Verdict, verify
 from indexer.pipeline import Recipe
-from indexer.reading.labels import Columns
 from indexer.settings import InputKind, Method, Settings
 from indexer.workers import Progress, Workers, no_progress
 from storage.records import Case
 from storage.store import WAIT_SECONDS, Store
 
 if TYPE_CHECKING:
-    from cbir.auditing import Audit
+    from cbir.evaluation.audit import Audit
 
 AUTOMATIC = Columns()
 
@@ -199,7 +199,7 @@ class Index:
 
     def audit(self, *, top: int = 20, progress: Progress = no_progress) -> "Audit":
         """Find duplicate images, and the `top` labels that a cross-validated model most disagrees with."""
-        from cbir.auditing import audit
+        from cbir.evaluation.audit import audit
 
         return audit(self.store, top, progress)
 

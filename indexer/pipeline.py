@@ -12,9 +12,9 @@ from indexer.anatomy.roi import Box, as_roi, cut_roi, in_picture, locate_roi
 from indexer.anatomy.segment import Anatomy, segment
 from indexer.descriptors import pixels, texture
 from indexer.errors import ClusterError, ImageError, NoOutlineError, OptionError
-from indexer.masks import read_mask
 from indexer.reading.image import DETAIL, read_image
 from indexer.reading.mammogram import Header, Mammogram
+from indexer.reading.mask import read_mask
 from indexer.settings import PIPELINE, InputKind, Method, Settings, check_choice
 from storage.records import Floats
 
@@ -53,7 +53,7 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Views:
+class Pictures:
     """What a person needs to see of an image."""
 
     picture: Picture
@@ -71,7 +71,7 @@ class Described:
     digest: str
     header: Header
     percent_density: float | None
-    views: Views | None = None
+    pictures: Pictures | None = None
     png: bytes | None = None
 
 
@@ -88,9 +88,9 @@ def describe_to_keep(recipe: Recipe, image: Input) -> Described:
 def describe_to_show(recipe: Recipe, image: Input) -> Described:
     described, picture, mammogram, anatomy = _described(recipe, image)
     if anatomy is None:
-        return replace(described, views=Views(picture))
+        return replace(described, pictures=Pictures(picture))
     roi = in_picture(locate_roi(mammogram, anatomy, recipe.pixel_size), anatomy)
-    return replace(described, views=Views(picture, anatomy.picture, roi))
+    return replace(described, pictures=Pictures(picture, anatomy.picture, roi))
 
 
 def descriptor_of(method: Method, picture: Picture) -> Floats:

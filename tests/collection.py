@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from cbir.demonstration import write_phantoms
+from cbir.samples.demonstration import write_phantoms
 
 CBIR = (sys.executable, "-m", "cbir")
 ROOT = Path(__file__).parents[1]

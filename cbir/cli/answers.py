@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import cbir
 from cbir.cli.terminal import say, say_table
-from cbir.metadata import reading_order
+from cbir.query.metadata import reading_order
 from indexer.density import CLASS_NAMES
 
 SHOWN_KEYS = 4  # columns of metadata in the table; --json and --csv have them all

@@ -13,7 +13,7 @@ import cbir
 from cbir.cli import options as o
 from cbir.cli.summary import say_leftovers
 from cbir.cli.terminal import REFUSED_SOME, progress_bars, say, say_json, say_table, write_csv
-from cbir.output import check_writable, output_file
+from cbir.query.output import check_writable, output_file
 
 
 def evaluate(

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from indexer.collection import Collection, Summary, header_of, refusal
+from indexer.collection.collection import Collection, Summary, header_of, refusal
 from indexer.errors import CollectionError, ImageError
 from indexer.model.examples import Examples
 from indexer.pipeline import Recipe, describe

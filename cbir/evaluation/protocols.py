@@ -13,16 +13,16 @@ from cbir.evaluation.scores import Evaluation, score
 from cbir.evaluation.splits import own_splits, random_splits
 from cbir.evaluation.trial import RANKING_DEPTH, Prediction, Split, predict, run_split
 from cbir.index import AUTOMATIC, Index
-from cbir.inputs import PathLike, optional_path
-from indexer.collection import Collection
+from cbir.query.inputs import PathLike, optional_path
+from indexer.collection.collection import Collection
+from indexer.collection.labels import Columns
+from indexer.collection.tables.columns import snake_case
 from indexer.density import BINARY
 from indexer.errors import CollectionError, ImageError, OptionError
 from indexer.jobs.current import load_fit
 from indexer.jobs.refit import check_size
 from indexer.model.examples import FOLDS, UNLABELLED, check_classes, ranks_of
 from indexer.pipeline import Recipe
-from indexer.reading.labels import Columns
-from indexer.reading.tables.columns import snake_case
 from indexer.settings import Decomposition, InputKind, Method, Settings, check_choice
 from indexer.workers import Progress, Workers, no_progress, run_each
 from storage.snapshot import join

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cbir.evaluation.trial import Prediction as Prediction
-from indexer.collection import Summary
+from indexer.collection.collection import Summary
 from indexer.density import Scale
 from indexer.model.nnls import Doubles
 from indexer.pipeline import Input, Recipe

@@ -6,9 +6,9 @@ import numpy as np
 
 from cbir.evaluation.cohort import Cohort
 from cbir.evaluation.trial import Split
+from indexer.collection.tables.columns import snake_case
 from indexer.errors import CollectionError, TableError
-from indexer.model.examples import UNLABELLED, Examples, Ints, deal, hold_out
-from indexer.reading.tables.columns import snake_case
+from indexer.model.examples import UNLABELLED, Examples, Ints, group_folds, hold_out
 
 TRAIN_WORDS = {"train", "training", "reference"}
 TEST_WORDS = {"test", "testing"}
@@ -25,7 +25,7 @@ def random_splits(
     splits = []
     for repeat, seed in enumerate(seeds):
         if share is None:
-            dealt = deal(examples.ranks, groups, seed, folds)
+            dealt = group_folds(examples.ranks, groups, seed, folds)
             tests = [dealt == fold for fold in range(folds)]
         else:
             tests = [hold_out(examples.ranks, groups, seed, share)]

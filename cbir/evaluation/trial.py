@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cbir.answering import verdict
-from cbir.results import Status
+from cbir.query.answering import label_result
+from cbir.query.results import Status
 from indexer.density import Scale
 from indexer.model.examples import UNLABELLED, Examples, Ints
 from indexer.model.model import Model
@@ -76,12 +76,12 @@ def predict(
     opinions, views = model.opinions(test.descriptors, encoded), defaultdict(list)
     for case, opinion in zip(cases, opinions, strict=True):
         views[case.patient or case.id].append(opinion)
-    exams = {patient: verdict(patient, model, scale, views[patient]).density for patient in views}
+    exams = {patient: label_result(patient, model, scale, views[patient]).density for patient in views}
     predictions = []
     for place, case in enumerate(cases):
         if case.density is None:
             continue
-        answer = verdict(case.id, model, scale, [opinions[place]])
+        answer = label_result(case.id, model, scale, [opinions[place]])
         _, nearest = snapshot.search(encoded.vectors[place], RANKING_DEPTH, None, exact=True)
         hits = ranks[nearest] == test.ranks[place]
         precisions = hits.cumsum()[hits] / (np.flatnonzero(hits) + 1)

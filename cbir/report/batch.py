@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from cbir.results import Result
+from cbir.query.results import Result
 
 SURE = 0.6  # probability; below it, the other classes together are nearly as likely
 DETAILED = 40  # images shown in full: each adds up to a quarter of a megabyte to the page

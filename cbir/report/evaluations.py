@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from cbir.evaluation.scores import Evaluation, Prediction
-from cbir.inputs import PathLike
-from cbir.output import output_file
+from cbir.query.inputs import PathLike
+from cbir.query.output import output_file
 from cbir.report.rendering import write_page
 from indexer.anatomy.picture import Picture
 from indexer.errors import ImageError
@@ -53,4 +53,4 @@ def _picture(evaluation: Evaluation, image_id: str) -> Picture | None:
     if image_id not in evaluation.inputs:
         return None
     described = attempt(partial(describe_to_show, evaluation.recipe), evaluation.inputs[image_id])
-    return None if isinstance(described, ImageError) or not described.views else described.views.picture
+    return None if isinstance(described, ImageError) or not described.pictures else described.pictures.picture

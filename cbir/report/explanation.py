@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from cbir.query.results import Evidence, Result
 from cbir.report.factors import survey, weights_of
 from cbir.report.portraits import Portrait, portraits
-from cbir.results import Evidence, Result
 from indexer.anatomy.picture import Kind
-from indexer.gallery import WebImage, basis_image
+from indexer.drawing.gallery import WebImage, basis_image
 from indexer.jobs.current import load_settings
-from indexer.pipeline import Views
+from indexer.pipeline import Pictures
 from indexer.settings import Settings
 from storage.reader import Reader
 
@@ -34,7 +34,7 @@ class Factor:
 @dataclass(frozen=True)
 class Explanation:
     kind: Kind = "film"
-    views: Views | None = None
+    pictures: Pictures | None = None
     portraits: Mapping[str, Portrait] = field(default_factory=dict)
     """Of the neighbours that the index still holds, by id, nearest first."""
     weights: Sequence[Sequence[float]] = ()
@@ -51,7 +51,7 @@ def explain(result: Result) -> Explanation:
     with store.reading() as reader:
         known, now = reader.known(ids), load_settings(store, reader)
         near = portraits(reader, (known[one][0] for one in ids if one in known), now.kind)
-        shown = Explanation(settings.kind, evidence.described.views, {p.case.id: p for p in near.values()})
+        shown = Explanation(settings.kind, evidence.described.pictures, {p.case.id: p for p in near.values()})
         if not near or _recipe(now) != _recipe(settings):
             return shown  # nothing to compare with, or descriptors that the result's model cannot encode
         return _with_factors(shown, reader, evidence, list(near))

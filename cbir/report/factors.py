@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from cbir.results import Evidence
+from cbir.query.results import Evidence
 from indexer.jobs.current import Fit
 from storage.reader import Reader
 from storage.records import Filter, Floats, Rows

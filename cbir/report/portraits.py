@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import xxhash
 
 from indexer.anatomy.picture import Kind, Picture
-from indexer.gallery import WebImage, thumbnail
+from indexer.drawing.gallery import WebImage, thumbnail
 from storage.reader import Reader
 from storage.records import Case
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from cbir.errors import CbirError
-from cbir.inputs import PathLike
-from cbir.output import output_file
+from cbir.query.inputs import PathLike
+from cbir.query.output import output_file
+from cbir.query.results import Result
 from cbir.report.batch import gather
 from cbir.report.portraits import Album
 from cbir.report.rendering import environment, write_page
-from cbir.results import Result
 
 
 def write_report(results: Result | Iterable[Result], path: PathLike, *, note: str = "") -> None:

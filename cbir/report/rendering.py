@@ -7,11 +7,11 @@ from typing import IO
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 import cbir
-from cbir.metadata import reading_order
+from cbir.query.metadata import reading_order
 from cbir.report import batch, explanation
-from indexer import gallery
-from indexer.anatomy.overlay import COLOURS
 from indexer.density import CLASS_NAMES
+from indexer.drawing import gallery
+from indexer.drawing.overlay import COLOURS
 
 TEMPLATES = Path(__file__).with_name("templates")
 

@@ -5,13 +5,13 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
 
-from cbir.info import Info
+from cbir.query.info import Info
+from cbir.query.results import Result
 from cbir.records import Case
-from cbir.results import Result
 from cbir.web.schemas import UPLOAD, Answer, CaseSearch, ImageSearch, Page, Problem
 from cbir.web.service import Service
-from indexer import gallery
 from indexer.anatomy.picture import Picture
+from indexer.drawing import gallery
 from indexer.jobs.current import load_settings
 
 RENDITIONS = {"lossless": gallery.lossless, "thumbnail": gallery.thumbnail, "overlay": gallery.anatomy}

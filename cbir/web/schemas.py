@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from cbir.results import Neighbour, Status
+from cbir.query.results import Neighbour, Status
 from indexer.settings import InputKind
 
 MAX_CASES = 1000  # in one answer, which is made in memory

@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 
 from cbir.errors import CbirError, MissingExtraError, OptionError
 from cbir.index import Index
-from cbir.inputs import PathLike
+from cbir.query.inputs import PathLike
 
 if TYPE_CHECKING:
     import uvicorn

@@ -9,8 +9,8 @@ from dataclasses import replace
 from fastapi import Request, Response
 
 from cbir.index import Index
-from cbir.info import Info
-from cbir.results import Result
+from cbir.query.info import Info
+from cbir.query.results import Result
 from cbir.web.schemas import CaseSearch, ImageSearch
 from cbir.web.uploads import Uploads
 

@@ -13,7 +13,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
 from starlette.requests import ClientDisconnect
 
-from cbir.exams import MAX_VIEWS
+from cbir.query.exams import MAX_VIEWS
 
 FULL_UPLOADS = 4  # all the uploads under way may together take this many times the limit of one
 STALL_SECONDS = 30  # a client that sends nothing for this long gives up its share

@@ -7,11 +7,11 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import HTMLResponse
 from pydantic import Field
 
-from cbir.inputs import as_filter
-from cbir.metadata import reading_order
+from cbir.query.inputs import as_filter
+from cbir.query.metadata import reading_order
+from cbir.query.results import Result
 from cbir.report.portraits import portraits
 from cbir.report.rendering import TEMPLATES, environment
-from cbir.results import Result
 from cbir.web.schemas import CaseSearch, ImageSearch, Selection
 from cbir.web.service import Service
 from indexer.jobs.current import load_settings

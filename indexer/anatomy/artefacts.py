@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer.anatomy.view import Affine, Field, Region
+from indexer.anatomy.geometry import Affine, Field, Region
 
 BAR_LEVEL, BAR_LENGTH = 0.93, 0.8
 """Shares of white and of the image's side: tissue is never so white for so long."""

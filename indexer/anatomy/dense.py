@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from indexer.anatomy.geometry import Field, as_field, blur, depth, quantiles, resize, scaled_shape
 from indexer.anatomy.network import Network, fitted
-from indexer.anatomy.view import Field, as_field, blur, depth, quantiles, resize, scaled_shape
 
 SHRINK = 4
 """Picture pixels to a cell of the grid on which density is judged; a cell is about 1.5 mm."""

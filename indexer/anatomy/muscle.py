@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from indexer.anatomy.geometry import Field, as_field, blur, depth, quantiles, resize, scaled_shape
 from indexer.anatomy.network import Network, fitted
 from indexer.anatomy.outline import Outline
-from indexer.anatomy.view import Field, as_field, blur, depth, quantiles, resize, scaled_shape
 
 ROWS, COLUMNS = 96, 56
 """Cells of the grid, which spans the breast's height from the chest wall; a cell is about 2 mm."""

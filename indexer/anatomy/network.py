@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from indexer.anatomy.view import Field
+from indexer.anatomy.geometry import Field
 
 TABLES = Path(__file__).with_name("tables")
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from indexer.anatomy.artefacts import markers, padding, without_bars
-from indexer.anatomy.view import Field, Region, View, as_field, blur, depth, leans_right, quantiles
+from indexer.anatomy.geometry import Field, Patch, Region, as_field, blur, depth, leans_right, quantiles
 from indexer.errors import NoOutlineError
 
 SKETCH_AREA = 24_000
@@ -45,7 +45,7 @@ SIDEWAYS = 1.6
 class Outline:
     """A breast on a sketch of the film."""
 
-    sketch: View
+    sketch: Patch
     breast: Region
     background: float
     """The gray value of air."""
@@ -76,7 +76,7 @@ def no_outline(reason: str) -> NoOutlineError:
     return NoOutlineError(f"no breast outline: {reason}; give a whole mammogram, or a mask of the breast")
 
 
-def exposed_part(image: View) -> View:
+def exposed_part(image: Patch) -> Patch:
     """The image less its blank margins, brighter side left: the same pixels however padded or mirrored."""
     corners = image.pixels[[0, 0, -1, -1], [0, -1, 0, -1]]
     left, top, width, height = cv2.boundingRect((image.pixels != corners.min()).view(np.uint8))
@@ -86,11 +86,11 @@ def exposed_part(image: View) -> View:
     return film.mirrored() if leans_right(film.pixels) else film
 
 
-def sketch_of(film: View) -> View:
+def sketch_of(film: Patch) -> Patch:
     return film.scaled((SKETCH_AREA / film.pixels.size) ** 0.5)
 
 
-def find_outline(sketch: View) -> Outline:
+def find_outline(sketch: Patch) -> Outline:
     """The largest bright body on the sketch, cropped, with its chest wall on the left."""
     sketch = replace(sketch, pixels=without_bars(sketch.pixels))
     # An opening wipes out text, lines and wires, and leaves the breast's slopes as they are.

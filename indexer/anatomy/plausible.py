@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from indexer.anatomy.geometry import blur, quantiles
 from indexer.anatomy.outline import Outline, cuts
-from indexer.anatomy.view import blur, quantiles
 
 MIN_AREA = 1200
 """Pixels of the sketch, a twentieth of it: smaller bodies are markers or specks."""

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from indexer.anatomy.geometry import Affine, Field, Patch, affine, as_field, depth, leans_right, resize, warp
 from indexer.anatomy.masks import is_tissue
 from indexer.anatomy.picture import BACKGROUND, Picture
 from indexer.anatomy.segment import Anatomy
-from indexer.anatomy.view import Affine, Field, View, affine, as_field, depth, leans_right, resize, warp
 from indexer.reading.mammogram import Mammogram
 
 ROI_PIXELS = 300
@@ -54,7 +54,7 @@ def in_picture(roi: Box, anatomy: Anatomy) -> Box:
 
 def cut_roi(mammogram: Mammogram, anatomy: Anatomy, pixel_size: float | None = None) -> Picture:
     """The ROI with the film's own gray values, black outside the breast."""
-    roi, image = locate_roi(mammogram, anatomy, pixel_size), View.of(mammogram)
+    roi, image = locate_roi(mammogram, anatomy, pixel_size), Patch.of(mammogram)
     box = roi.mapped(np.linalg.inv(image.to_stored))
     square = image.cropped(box.left, box.top, max(box.width, 1), max(box.height, 1)).pixels
     to_stored = affine(roi.width / ROI_PIXELS, roi.height / ROI_PIXELS, x=roi.left, y=roi.top)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from indexer.anatomy.artefacts import erased, lettering, without_seam
 from indexer.anatomy.dense import find_dense
+from indexer.anatomy.geometry import Affine, Field, Patch, blur, quantiles, scaled_shape, stretch, warp
 from indexer.anatomy.masks import as_labels, is_tissue
 from indexer.anatomy.muscle import Muscle, find_muscle
 from indexer.anatomy.outline import (
@@ -22,7 +23,6 @@ from indexer.anatomy.outline import (
 )
 from indexer.anatomy.picture import BACKGROUND, DENSE, FAT, MUSCLE, Picture
 from indexer.anatomy.plausible import is_typical, objection, reads_better
-from indexer.anatomy.view import Affine, Field, View, blur, quantiles, scaled_shape, stretch, warp
 from indexer.errors import ImageError, NoOutlineError
 from indexer.reading.mammogram import Mammogram
 
@@ -66,14 +66,14 @@ def segment(mammogram: Mammogram, mask: NDArray[np.uint8] | None = None) -> Anat
     Raises:
         NoOutlineError: there is no mask, and the image shows no whole breast.
     """
-    film = exposed_part(View.of(mammogram))
+    film = exposed_part(Patch.of(mammogram))
     if mask is None:
         positive, outline = find_breast(film)
         return replace(_anatomy(positive, *_found_labels(outline)), negative=positive is not film)
     return _anatomy(film, *_given_labels(film, as_labels(mask), mammogram.stored_shape))
 
 
-def find_breast(film: View) -> tuple[View, Outline]:
+def find_breast(film: Patch) -> tuple[Patch, Outline]:
     """The film as a positive, and the outline of its breast."""
     sketch = sketch_of(film)
     try:
@@ -88,14 +88,14 @@ def find_breast(film: View) -> tuple[View, Outline]:
     return film, positive
 
 
-def _breast_on(sketch: View) -> Outline:
+def _breast_on(sketch: Patch) -> Outline:
     outline = find_outline(sketch)
     if reason := objection(outline):
         raise no_outline(reason)
     return outline
 
 
-def _negative_outline(sketch: View) -> Outline | None:
+def _negative_outline(sketch: Patch) -> Outline | None:
     if not _has_white_air(sketch):
         return None
     try:
@@ -104,7 +104,7 @@ def _negative_outline(sketch: View) -> Outline | None:
         return None
 
 
-def _has_white_air(sketch: View) -> bool:
+def _has_white_air(sketch: Patch) -> bool:
     """Whether a twentieth of the image is of one gray value, brighter than the rest: air on a negative."""
     dark, *bright = quantiles(sketch.pixels[::2, ::2], 0.05, 0.75, 0.8, 0.85, 0.9, 0.95)
     return bool(np.diff(bright).min() < FLAT_WHITE * (bright[0] - dark))
@@ -131,9 +131,9 @@ def _upright(outline: Outline) -> tuple[Outline, Muscle]:
 
 
 def _given_labels(
-    film: View, labels: NDArray[np.uint8], stored_shape: tuple[int, int]
+    film: Patch, labels: NDArray[np.uint8], stored_shape: tuple[int, int]
 ) -> tuple[Outline, NDArray[np.uint8]]:
-    def on(sketch: View, shape: tuple[int, ...]) -> NDArray[np.uint8]:
+    def on(sketch: Patch, shape: tuple[int, ...]) -> NDArray[np.uint8]:
         to_mask = stretch(stored_shape, labels.shape) @ sketch.to_stored @ stretch(shape, sketch.pixels.shape)
         return warp(labels, to_mask, shape, cv2.INTER_NEAREST)
 
@@ -152,7 +152,7 @@ def _picture_shape(tissue: NDArray[np.generic]) -> tuple[int, int]:
     return scaled_shape(tissue.shape, (TISSUE_AREA / max(int(np.count_nonzero(tissue)), MIN_TISSUE)) ** 0.5)
 
 
-def _anatomy(film: View, outline: Outline, labels: NDArray[np.uint8]) -> Anatomy:
+def _anatomy(film: Patch, outline: Outline, labels: NDArray[np.uint8]) -> Anatomy:
     to_stored = outline.sketch.to_stored @ stretch(labels.shape, outline.breast.shape)
     tissue = is_tissue(labels)
     gray = without_seam(film.sampled(to_stored, labels.shape) - outline.background)

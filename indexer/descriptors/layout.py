@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from indexer.anatomy.geometry import quantiles
 from indexer.anatomy.picture import DENSE, MUSCLE, Picture
-from indexer.anatomy.view import quantiles
 from indexer.descriptors.tissue import Plane, Tissue, resampled
 
 LENGTH = {"roi": 13, "film": 33}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from indexer.anatomy.view import blur
+from indexer.anatomy.geometry import blur
 from indexer.descriptors.tissue import Level, Plane, resampled
 
 FINE, COARSE = 0.7, 1.6  # σ in pixels; detail is what lies between them
@@ -22,7 +22,7 @@ _UNIFORM = np.eye(10)[np.where((np.roll(_BITS, 1, axis=1) != _BITS).sum(axis=1) 
 
 
 def length(zones: int) -> int:
-    """For each zone: ten rings, the shapes, three powers of the detail and four measures of contrast."""
+    """For each zone: ten binary patterns, the shapes, three powers of the detail and four measures of contrast."""
     return zones * (10 + SHAPES + 3 + 4) + zones - 1
 
 
@@ -42,9 +42,9 @@ def describe(level: Level, zones: Sequence[int], white: float) -> Plane:
     *simple, mean, mean_square, brightness, brightness_square, product = means
     spread, brightness_spread = _spread(mean, mean_square), _spread(brightness, brightness_square)
     correlation = (product - mean * brightness) / (spread * brightness_spread + 1e-2)
-    rings = _shares(members @ _counts(level.zones, _rings(level.gray), 256) @ _UNIFORM)
+    patterns = _shares(members @ _counts(level.zones, _local_binary_patterns(level.gray), 256) @ _UNIFORM)
     shapes = _shares(members @ _counts(level.zones, _shape_index(fine), SHAPES))
-    by_zone = np.column_stack([np.sqrt(rings), shapes, *simple, mean, spread, correlation])
+    by_zone = np.column_stack([np.sqrt(patterns), shapes, *simple, mean, spread, correlation])
     return np.concatenate([by_zone.ravel(), mean[1:] - mean[0]])
 
 
@@ -52,7 +52,7 @@ def _pooled(plane: Plane) -> Plane:
     return blur(cv2.pyrDown(plane), NEARBY)
 
 
-def _rings(gray: Plane) -> Plane:
+def _local_binary_patterns(gray: Plane) -> Plane:
     """Local binary patterns: a bit for each neighbour that is brighter."""
     padded, (rows, columns) = cv2.copyMakeBorder(gray, 1, 1, 1, 1, cv2.BORDER_REFLECT_101), gray.shape
     codes = np.zeros(gray.shape, np.uint8)

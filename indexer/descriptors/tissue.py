@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from indexer.anatomy.geometry import blur, depth, quantiles
 from indexer.anatomy.picture import MUSCLE, Picture
-from indexer.anatomy.view import blur, depth, quantiles
 
 Plane = NDArray[Any]
 

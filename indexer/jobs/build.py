@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from indexer.collection import Collection, Summary
+from indexer.collection.collection import Collection, Summary
 from indexer.errors import CollectionError
 from indexer.jobs.intake import Intake
 from indexer.jobs.refit import check_size, refit

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from indexer.collection import Collection, Refusal, Summary, header_of, refusal
+from indexer.collection.collection import Collection, Refusal, Summary, header_of, refusal
+from indexer.collection.folder import ImageFile
 from indexer.errors import CollectionError, ImageError
 from indexer.model.model import Model
 from indexer.pipeline import Described, Input, Recipe, describe_to_keep
-from indexer.reading.folder import ImageFile
 from indexer.workers import Pool, Progress
 from storage.records import Case, Entry, Origin
 from storage.store import Store

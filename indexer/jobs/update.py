@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
-from indexer.collection import Collection, Summary
+from indexer.collection.collection import Collection, Summary
 from indexer.density import Scale
 from indexer.errors import CollectionError
 from indexer.jobs.current import load_fit

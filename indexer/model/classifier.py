@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from indexer.model.examples import Examples, Ints, deal
+from indexer.model.examples import Examples, Ints, group_folds
 from indexer.model.nnls import Doubles
 from indexer.model.svm import Calibration, Svm
 
@@ -23,9 +23,9 @@ BALANCE = 0.5  # 0 keeps the collection's class shares and 1 evens them; at 0 a 
 
 def fit_classifier(points: Doubles, examples: Examples, classes: int) -> tuple[Svm, Calibration, Calibration]:
     """The SVM, and its calibration for one image and for the mean of an exam's views."""
-    ranks, folds = examples.ranks, deal(examples.ranks, examples.patients, seed=0)
+    ranks, folds = examples.ranks, group_folds(examples.ranks, examples.patients, seed=0)
     denser = ranks[:, None] > np.unique(ranks)[:-1]
-    few = deal(ranks, examples.patients, seed=1, folds=-(-len(ranks) // TUNING_CASES)) == 0
+    few = group_folds(ranks, examples.patients, seed=1, folds=-(-len(ranks) // TUNING_CASES)) == 0
     trials = {pair: _held_out_margins(points[few], denser[few], folds[few], *pair) for pair in product(GAMMAS, COSTS)}
     gamma, cost = min(trials, key=lambda pair: np.square(trials[pair].clip(-1, 1) - (2 * denser[few] - 1)).mean())
     margins = trials[gamma, cost] if few.all() else _held_out_margins(points, denser, folds, gamma, cost)

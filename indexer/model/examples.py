@@ -45,7 +45,7 @@ def ranks_of(densities: Sequence[str | None], scale: Scale) -> Ints:
     return np.array([scale.index(density) if density else UNLABELLED for density in densities], np.intp)
 
 
-def deal(ranks: Ints, patients: Ints, seed: int, folds: int = FOLDS) -> Ints:
+def group_folds(ranks: Ints, patients: Ints, seed: int, folds: int = FOLDS) -> Ints:
     """Each case's fold. Patients are shuffled, sorted by class and dealt like cards, which stratifies them."""
     _, first, patient = np.unique(patients, return_index=True, return_inverse=True)
     order = np.lexsort((np.random.default_rng(seed).random(len(first)), ranks[first]))
@@ -54,7 +54,7 @@ def deal(ranks: Ints, patients: Ints, seed: int, folds: int = FOLDS) -> Ints:
 
 def hold_out(ranks: Ints, patients: Ints, seed: int, share: float) -> NDArray[np.bool_]:
     """The cases of this share of the patients, stratified."""
-    place = deal(ranks, patients, seed, folds=len(patients))
+    place = group_folds(ranks, patients, seed, folds=len(patients))
     return np.floor((place + 1) * share + 0.5) > np.floor(place * share + 0.5)
 
 

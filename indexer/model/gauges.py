@@ -7,7 +7,7 @@ from scipy.linalg import cholesky, lapack
 
 from indexer.anatomy.picture import Kind
 from indexer.descriptors import texture
-from indexer.model.examples import Examples, Ints, deal
+from indexer.model.examples import Examples, Ints, group_folds
 from indexer.model.familiarity import Gauge
 from storage.records import Floats
 
@@ -33,7 +33,7 @@ def fit_gauges(examples: Examples, kind: Kind) -> tuple[Gauge, Gauge]:
 
 
 def _fit(examples: Examples, features: Ints, shrinkage: float, *, local: bool) -> tuple[Gauge, float]:
-    descriptors, folds = examples.descriptors, deal(examples.ranks, examples.patients, seed=0)
+    descriptors, folds = examples.descriptors, group_folds(examples.ranks, examples.patients, seed=0)
     if not folds.any():  # a single patient
         folds = np.arange(len(folds)) % 2
     own = [

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from indexer.model.examples import FOLDS, UNLABELLED, Examples, Ints, deal, training_sample
+from indexer.model.examples import FOLDS, UNLABELLED, Examples, Ints, group_folds, training_sample
 from indexer.model.model import Model
 from indexer.settings import Settings
 from indexer.workers import Progress
@@ -26,7 +26,7 @@ def held_out(examples: Examples, settings: Settings, progress: Progress) -> Iter
     """Each fold's labelled examples, with a model of the other patients. Nothing if those are too few."""
     labelled = examples.ranks != UNLABELLED
     if len(set(examples.patients[labelled])) >= FOLDS:
-        folds = deal(examples.ranks, examples.patients, seed=0)
+        folds = group_folds(examples.ranks, examples.patients, seed=0)
         for fold in range(FOLDS):
             if ((folds == fold) & labelled).any():
                 yield (

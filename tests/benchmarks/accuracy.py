@@ -19,7 +19,7 @@ from cbir.evaluation.protocols import cross_validate
 from cbir.evaluation.scores import score
 from cbir.evaluation.splits import random_splits
 from cbir.evaluation.trial import Split
-from indexer.collection import Collection
+from indexer.collection.collection import Collection
 from indexer.density import BINARY, BIRADS, MIAS
 from indexer.model.examples import Examples
 from indexer.model.validation import fit_as_build

@@ -20,10 +20,10 @@ from scipy.stats import spearmanr
 from threadpoolctl import threadpool_limits
 
 from indexer.anatomy.masks import is_tissue
-from indexer.anatomy.overlay import overlay, stored_mask
 from indexer.anatomy.picture import MUSCLE
 from indexer.anatomy.roi import locate_roi
 from indexer.anatomy.segment import segment
+from indexer.drawing.overlay import overlay, stored_mask
 from indexer.errors import NoOutlineError
 from indexer.reading.image import read_image
 from tests.benchmarks.common import data_folder, heading, median_seconds, row

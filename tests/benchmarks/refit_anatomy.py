@@ -20,14 +20,14 @@ from scipy.stats import spearmanr
 from threadpoolctl import threadpool_limits
 
 from indexer.anatomy import dense, muscle
+from indexer.anatomy.geometry import Patch, affine, as_field, blur, depth, resize, warp
 from indexer.anatomy.masks import is_tissue
 from indexer.anatomy.network import TABLES, Network
 from indexer.anatomy.outline import Outline, exposed_part
 from indexer.anatomy.picture import DENSE, MUSCLE
 from indexer.anatomy.segment import BRIGHT_GRAY, BRIGHT_SHARE, find_breast, segment
-from indexer.anatomy.view import View, affine, as_field, blur, depth, resize, warp
+from indexer.drawing.phantom import phantom
 from indexer.errors import NoOutlineError
-from indexer.phantom import phantom
 from indexer.reading.mammogram import Mammogram
 from tests.benchmarks.common import data_folder, heading, row
 from tests.benchmarks.films import Film, dice, films, percent_density
@@ -122,7 +122,7 @@ def phantoms(count):
 
 def lessons(data):
     def lesson(group, film: Film):
-        outline = find_breast(exposed_part(View.of(film.mammogram)))[1]
+        outline = find_breast(exposed_part(Patch.of(film.mammogram)))[1]
         truth = np.zeros(outline.breast.shape, bool)
         if film.mask is not None:
             truth = warp(film.mask, outline.sketch.to_stored, truth.shape, cv2.INTER_NEAREST) == MUSCLE

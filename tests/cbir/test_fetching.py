@@ -6,7 +6,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import cbir
-from cbir import fetching
+from cbir.samples import fetching
 from tests.collection import run
 
 

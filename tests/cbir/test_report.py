@@ -9,11 +9,11 @@ import pytest
 from typer.testing import CliRunner
 
 import cbir
-from cbir import demonstration
 from cbir.cli import app
 from cbir.report import batch, factors
 from cbir.report.evaluations import worst_mistakes
 from cbir.report.explanation import PICTURED, explain
+from cbir.samples import demonstration
 from storage.reader import Reader
 from tests.cbir.web.phantoms import CASES, MARKUP, Phantoms
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from indexer.anatomy.picture import BACKGROUND, DENSE, FAT, MUSCLE
-from indexer.phantom import phantom
+from indexer.drawing.phantom import phantom
 from tests.benchmarks.films import dice, percent_density
 
 

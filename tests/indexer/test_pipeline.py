@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from indexer.anatomy.picture import Picture
 from indexer.descriptors import pattern, texture
+from indexer.drawing.phantom import phantom
 from indexer.errors import ClusterError, ImageError
-from indexer.phantom import phantom
 from indexer.pipeline import Input, Recipe, describe, describe_to_keep, descriptor_of
 
 FILM = phantom(0.4, 1)

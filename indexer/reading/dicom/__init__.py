@@ -1,1 +1,1 @@
-"""DICOM, in the order of reading: `tags`, `refusals`, `decoding` and `tones`, joined by `file`."""
+"""DICOM, in the order of reading: `tags`, `refusals`, `decoding` and `voi`, joined by `file`."""

@@ -6,7 +6,7 @@ from indexer.errors import ImageError
 from indexer.reading.dicom.decoding import Layout, decode
 from indexer.reading.dicom.refusals import check_kind
 from indexer.reading.dicom.tags import header_of, read_tags, spacing_of
-from indexer.reading.dicom.tones import to_tones
+from indexer.reading.dicom.voi import apply_voi
 from indexer.reading.formats import read_rest
 from indexer.reading.mammogram import Mammogram
 from indexer.reading.pixels import reduce, to_gray
@@ -23,5 +23,5 @@ def read_dicom(stream: BinaryIO, detail: int) -> Mammogram:
     stream.seek(pixels_at)
     stored = reduce(decode(read_rest(stream), layout, detail), detail)
     with no_warnings():
-        pixels = to_tones(stored, tags, layout) if stored.ndim == 2 else to_gray(stored, detail)
+        pixels = apply_voi(stored, tags, layout) if stored.ndim == 2 else to_gray(stored, detail)
     return Mammogram(pixels, layout.shape, spacing, header)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import cbir
-from cbir.demonstration import write_phantoms
+from cbir.samples.demonstration import write_phantoms
 
 MARKUP = '<img src=x onerror="alert(1)">'
 ODD_ID = "a&b #1 '%41'"

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 import cbir
-from cbir.exams import MAX_VIEWS
+from cbir.query.exams import MAX_VIEWS
 from cbir.web import service, uploads
 from cbir.web.schemas import Answer
-from indexer.phantom import phantom
+from indexer.drawing.phantom import phantom
 from tests.cbir.web.phantoms import CASES, ODD_ID
 from tests.dicom_files import write_dicom
 

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import cbir
-from indexer.phantom import phantom
+from indexer.drawing.phantom import phantom
 from tests.cbir.web.phantoms import CASES, MARKUP, ODD_ID
 from tests.dicom_files import write_dicom
 

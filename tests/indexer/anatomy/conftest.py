@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from indexer.anatomy.segment import segment
-from indexer.phantom import phantom
+from indexer.drawing.phantom import phantom
 from indexer.reading.mammogram import Mammogram
 
 

@@ -1,6 +1,6 @@
-from indexer.anatomy.overlay import COLOURS, layer, overlay, stored_mask
 from indexer.anatomy.roi import as_roi, in_picture, locate_roi
 from indexer.anatomy.segment import segment
+from indexer.drawing.overlay import COLOURS, layer, overlay, stored_mask
 from tests.indexer.anatomy.conftest import mammogram
 
 

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 import pytest
 
-from indexer.anatomy.overlay import stored_mask
 from indexer.anatomy.segment import segment
+from indexer.drawing.overlay import stored_mask
 from indexer.reading.mammogram import Mammogram
 from tests.benchmarks.anatomy import score
 from tests.benchmarks.films import films

@@ -10,8 +10,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from indexer.anatomy.roi import cut_roi
 from indexer.anatomy.segment import segment
+from indexer.drawing.phantom import phantom
 from indexer.errors import ImageError, NoOutlineError
-from indexer.phantom import phantom
 from tests.indexer.anatomy.conftest import mammogram
 
 

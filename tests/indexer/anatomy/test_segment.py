@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from indexer.anatomy.masks import is_tissue
-from indexer.anatomy.overlay import stored_mask
 from indexer.anatomy.picture import BACKGROUND, DENSE, MUSCLE
 from indexer.anatomy.segment import TISSUE_AREA, segment
-from indexer.phantom import phantom
+from indexer.drawing.overlay import stored_mask
+from indexer.drawing.phantom import phantom
 from indexer.reading.image import read_image
 from indexer.reading.mammogram import Mammogram
 from tests.benchmarks.films import dice

@@ -8,7 +8,7 @@ from sklearn.svm import SVC
 from indexer.density import BIRADS, MIAS
 from indexer.descriptors import texture
 from indexer.model import classifier
-from indexer.model.examples import MAX_TRAINING, Examples, deal, hold_out, training_sample
+from indexer.model.examples import MAX_TRAINING, Examples, group_folds, hold_out, training_sample
 from indexer.model.familiarity import Trust
 from indexer.model.fitting import fit
 from indexer.model.model import Model, Opinion
@@ -79,7 +79,7 @@ def test_a_foreign_image_is_labelled_only_at_the_ends_of_the_scale(model):
 @given(st.lists(st.tuples(st.integers(0, 30), st.integers(0, 2)), min_size=1, max_size=80), st.integers(0, 99))
 def test_no_split_divides_a_patient(pairs, seed):
     patients, ranks = np.array(pairs).T
-    for sides in (deal(ranks, patients, seed), hold_out(ranks, patients, seed, 0.3)):
+    for sides in (group_folds(ranks, patients, seed), hold_out(ranks, patients, seed, 0.3)):
         assert len(set(zip(patients, sides, strict=True))) == len(set(patients))
     assert abs(len(set(patients[sides])) - 0.3 * len(set(patients))) <= 0.51
 

@@ -1,7 +1,7 @@
 import cv2
 import pytest
 
-from indexer.phantom import phantom
+from indexer.drawing.phantom import phantom
 
 
 @pytest.fixture(scope="package")

@@ -7,10 +7,10 @@ import numpy as np
 import tablib
 from PIL import Image
 
+from indexer.collection.folder import ImageFile
+from indexer.collection.labels import read_labels
 from indexer.errors import ImageError, TableError
-from indexer.reading.folder import ImageFile
 from indexer.reading.image import read_image
-from indexer.reading.labels import read_labels
 from tests.resavings import COPIES
 
 FILES = [ImageFile(f"mdb00{n}", Path(f"mdb00{n}.pgm")) for n in range(1, 4)]

@@ -15,8 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
+from indexer.collection.folder import find_images
 from indexer.errors import ImageError
-from indexer.reading.folder import find_images
 from indexer.reading.image import read_image
 from tests.resavings import COPIES, EDITS, deepen
 
@@ -208,7 +208,7 @@ def test_threads_agree(film, tmp_path):
 
 def test_a_png_imports_no_other_reader(film, tmp_path):
     script = (
-        "import sys, pathlib, indexer.reading.labels, indexer.reading.image as image;"
+        "import sys, pathlib, indexer.collection.labels, indexer.reading.image as image;"
         "image.read_image(pathlib.Path(sys.argv[1]));"
         "assert not {'pydicom', 'tablib', 'PIL', 'tifffile', 'charset_normalizer'} & set(sys.modules)"
     )

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer.anatomy.overlay import layer
 from indexer.anatomy.picture import Kind, Picture, encode_png
 from indexer.anatomy.roi import Box
 from indexer.descriptors.pixels import SHAPE
+from indexer.drawing.overlay import layer
 from indexer.model.nnls import Doubles
 
 THUMBNAIL = 400  # pixels on the long side: sharp in a gallery on a dense screen, and in print

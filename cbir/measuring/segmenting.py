@@ -7,11 +7,11 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Literal
 
-from cbir.inputs import Image, Images, Named, PathLike, expand, expand_one
-from cbir.output import output_file
+from cbir.query.inputs import Image, Images, Named, PathLike, expand, expand_one
+from cbir.query.output import output_file
 from indexer.anatomy.roi import Box
-from indexer.drawings import Segmentation as Segmentation
-from indexer.drawings import draw
+from indexer.drawing.segmentation import Segmentation as Segmentation
+from indexer.drawing.segmentation import draw
 from indexer.errors import ImageError
 from indexer.pipeline import Recipe
 from indexer.workers import Progress, Workers, no_progress, run_each

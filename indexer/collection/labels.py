@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from indexer.collection.folder import ImageFile, printable
+from indexer.collection.tables.cells import Row, Table, read_table
+from indexer.collection.tables.columns import CBIS_FILE, Columns, Roles, assign_roles, squeeze
+from indexer.collection.tables.densities import read_densities
+from indexer.collection.tables.matching import match_rows
 from indexer.density import Scale
 from indexer.errors import TableError
-from indexer.reading.folder import ImageFile, printable
-from indexer.reading.tables.cells import Row, Table, read_table
-from indexer.reading.tables.columns import CBIS_FILE, Columns, Roles, assign_roles, squeeze
-from indexer.reading.tables.densities import read_densities
-from indexer.reading.tables.matching import match_rows
 from indexer.reading.vocabulary import laterality_of, patient_from_name, patient_of, view_of
 
 __all__ = ["SEPARATOR", "Columns", "Label", "Labelling", "patient_from_name", "read_labels"]

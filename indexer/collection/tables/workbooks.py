@@ -5,9 +5,9 @@ import re
 import zipfile
 from collections.abc import Iterable
 
+from indexer.collection.tables.limits import check_size
 from indexer.errors import TableError
 from indexer.reading.quiet import no_warnings
-from indexer.reading.tables.limits import check_size
 
 XLSX, XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 

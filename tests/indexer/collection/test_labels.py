@@ -9,10 +9,10 @@ import tablib
 from hypothesis import given
 from hypothesis import strategies as st
 
+from indexer.collection.folder import ImageFile, find_images, without_suffix
+from indexer.collection.labels import Columns, Label, patient_from_name, read_labels
 from indexer.density import BINARY, BIRADS, MIAS
 from indexer.errors import TableError
-from indexer.reading.folder import ImageFile, find_images, without_suffix
-from indexer.reading.labels import Columns, Label, patient_from_name, read_labels
 
 CLEAN = "file,patient,density,site\nx.png,1,b,Zürich\ny.png,2,d,Zürich\n"
 EXAMPLE = Path(__file__).parents[3] / "data" / "labels.example.csv"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cbir.results import Neighbour, Result
+from cbir.query.results import Neighbour, Result
 from indexer.density import Scale
 from indexer.model.model import Model, Opinion
 from storage.records import Hit
@@ -16,7 +16,7 @@ UNFAMILIAR = (
 )
 
 
-def verdict(image: str, model: Model, scale: Scale, views: Sequence[Opinion]) -> Result:
+def label_result(image: str, model: Model, scale: Scale, views: Sequence[Opinion]) -> Result:
     """The label of one image, or of an exam's views together."""
     judgement = model.judge(views)
     if not judgement.familiar:

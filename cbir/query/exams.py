@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from cbir.inputs import Named
+from cbir.query.inputs import Named
+from indexer.collection.folder import printable
+from indexer.collection.labels import patient_from_name
 from indexer.errors import CollectionError
-from indexer.reading.folder import printable
-from indexer.reading.labels import patient_from_name
 from indexer.reading.mammogram import Header
 
 MAX_VIEWS = 16  # of an exam that nothing but a folder holds together; a screening exam has four

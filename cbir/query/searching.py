@@ -5,14 +5,14 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from cbir.answering import neighbours, pooled, verdict
-from cbir.exams import group_views
-from cbir.inputs import Named
-from cbir.results import Evidence, Result
+from cbir.query.answering import label_result, neighbours, pooled
+from cbir.query.exams import group_views
+from cbir.query.inputs import Named
+from cbir.query.results import Evidence, Result
 from indexer.anatomy.picture import Picture
 from indexer.errors import CollectionError, ImageError, OptionError
 from indexer.jobs.current import Fit, load_fit
-from indexer.pipeline import Described, Recipe, Views, describe, describe_to_show
+from indexer.pipeline import Described, Pictures, Recipe, describe, describe_to_show
 from indexer.reading.mammogram import Header
 from indexer.workers import Progress, Workers, attempt, no_progress, run_each
 from storage.reader import Reader
@@ -83,7 +83,7 @@ class Querier:
                 continue
             (fit,) = fits.values()
             opinions = [view.evidence.opinion for view in views if view.evidence]
-            yield pooled(verdict(name, fit.model, fit.settings.scale, opinions), views)
+            yield pooled(label_result(name, fit.model, fit.settings.scale, opinions), views)
 
     def from_case(self, case_id: str, k: int | None, only: Filter) -> Result:
         self._prepare(Recipe(), k, only)
@@ -93,9 +93,9 @@ class Querier:
             (row, case, _), kind = known[case_id], self.fit(reader).settings.kind
             png = reader.picture(row)
             picture = Picture.from_png(png, kind) if png else None
-            views = Views(picture, picture if kind == "film" else None) if picture else None
+            pictures = Pictures(picture, picture if kind == "film" else None) if picture else None
             (descriptor,) = reader.array("descriptor", [row])
-            described = Described(kind, descriptor, case.digest, Header(), case.percent_density, views)
+            described = Described(kind, descriptor, case.digest, Header(), case.percent_density, pictures)
             return self._search(reader, case_id, described, k, only)
 
     def check_filter(self, reader: Reader, only: Filter) -> None:
@@ -122,7 +122,7 @@ class Querier:
             if current == recipe:
                 return self._search(reader, image.name, outcome, k, only)
         # Meanwhile the index was rebuilt to describe images in another way.
-        again = attempt(partial(describe_to_show if outcome.views else describe, current), image.input)
+        again = attempt(partial(describe_to_show if outcome.pictures else describe, current), image.input)
         return self._answer(image, current, again, k, only)
 
     def _search(self, reader: Reader, name: str, described: Described, k: int | None, only: Filter) -> Result:
@@ -131,7 +131,7 @@ class Querier:
         (opinion,) = fit.model.opinions(described.descriptor[None], encoded)
         hits = self._store.nearest(reader, encoded.vectors[0], k or DEFAULT_K, only)
         return replace(
-            verdict(name, fit.model, fit.settings.scale, [opinion]),
+            label_result(name, fit.model, fit.settings.scale, [opinion]),
             percent_density=described.percent_density,
             neighbours=neighbours(hits, described.digest),
             evidence=Evidence(self._index, fit, described, opinion),

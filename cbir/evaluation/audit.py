@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from cbir.answering import verdict
+from cbir.query.answering import label_result
 from indexer.anatomy.picture import Picture
+from indexer.descriptors.likeness import fingerprint, likeness
 from indexer.errors import OptionError
 from indexer.jobs.current import load_fit
-from indexer.likeness import fingerprint, likeness
 from indexer.model.examples import Examples
 from indexer.model.validation import held_out
 from indexer.settings import Settings
@@ -93,6 +93,6 @@ def _disagreements(
         opinions = model.opinions(descriptors[places], model.encode(descriptors[places]))
         for place, opinion in zip(places, opinions, strict=True):
             case = cases[place]
-            answer = verdict(case.id, model, settings.scale, [opinion])
+            answer = label_result(case.id, model, settings.scale, [opinion])
             if answer.probabilities and answer.density and case.density and answer.density != case.density:
                 yield Disagreement(case, answer.density, answer.probabilities[case.density])

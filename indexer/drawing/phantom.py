@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from indexer.anatomy.geometry import Field, as_field
 from indexer.anatomy.picture import DENSE, FAT, MUSCLE
-from indexer.anatomy.view import Field, as_field
 
 ROWS, COLUMNS = 1024, 768
 SHRINK = 2

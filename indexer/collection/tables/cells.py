@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from indexer.collection.tables import mias, workbooks
+from indexer.collection.tables.limits import MAX_BYTES, check_size
 from indexer.errors import TableError
-from indexer.reading.tables import mias, workbooks
-from indexer.reading.tables.limits import MAX_BYTES, check_size
 
 HEADER_SEARCH = 50  # rows: titles and notes above a header are shorter
 ENCODINGS = ("utf_8", "utf_16", "cp1252")  # what spreadsheets save; a wider guess misreads short tables

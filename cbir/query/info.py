@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cbir.errors import OutputError
-from cbir.output import output_file
+from cbir.query.output import output_file
 from indexer.jobs.current import load_fit, load_settings
 from indexer.settings import PIPELINE
 from storage.schema import FORMAT

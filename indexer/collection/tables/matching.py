@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from indexer.collection.folder import ImageFile, without_suffix
 from indexer.errors import TableError
-from indexer.reading.folder import ImageFile, without_suffix
 from indexer.reading.vocabulary import INBREAST_NAME
 
 Parts = tuple[str, ...]

@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
+from indexer.collection.folder import ImageFile, find_images, printable
+from indexer.collection.labels import Columns, Label, Labelling, patient_from_name, read_labels
+from indexer.collection.masks import match_masks
 from indexer.density import BINARY, Scale, to_binary
 from indexer.errors import CollectionError, ImageError, OptionError, TableError
-from indexer.masks import match_masks
 from indexer.pipeline import Described, Input, Recipe, describe
-from indexer.reading.folder import ImageFile, find_images, printable
-from indexer.reading.labels import Columns, Label, Labelling, patient_from_name, read_labels
 from indexer.workers import Pool
 from storage.records import Case
 

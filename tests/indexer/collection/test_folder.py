@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
+from indexer.collection.folder import ImageFile, find_images
 from indexer.errors import CollectionError
-from indexer.reading.folder import ImageFile, find_images
 
 DICOM = bytes(128) + b"DICM"
 

@@ -6,17 +6,17 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from cbir.fetching import SAMPLE_FILMS, last_fetch
 from cbir.index import AUTOMATIC, Index
-from cbir.inputs import PathLike
-from cbir.output import output_file
+from cbir.query.inputs import PathLike
+from cbir.query.output import output_file
+from cbir.query.results import Result
 from cbir.report.queries import write_report
-from cbir.results import Result
+from cbir.samples.fetching import SAMPLE_FILMS, last_fetch
 from indexer.anatomy.picture import encode_png
+from indexer.collection.folder import find_images
+from indexer.collection.labels import patient_from_name, read_labels
+from indexer.drawing.phantom import phantom
 from indexer.errors import CollectionError
-from indexer.phantom import phantom
-from indexer.reading.folder import find_images
-from indexer.reading.labels import patient_from_name, read_labels
 from indexer.workers import Progress, no_progress
 
 PHANTOM_SHARES = {"F": (0.02, 0.15), "G": (0.25, 0.42), "D": (0.52, 0.75)}  # of the tissue that is dense

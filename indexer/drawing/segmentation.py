@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer.anatomy.overlay import overlay, stored_mask
 from indexer.anatomy.picture import encode_png
 from indexer.anatomy.roi import Box, locate_roi
+from indexer.drawing.overlay import overlay, stored_mask
 from indexer.pipeline import Input, Recipe, find_anatomy
 from indexer.reading.image import read_image
 

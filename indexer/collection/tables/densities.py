@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
+from indexer.collection.tables.columns import squeeze
 from indexer.density import BINARY, BIRADS, CLASS_NAMES, MIAS, Scale
 from indexer.errors import TableError
-from indexer.reading.tables.columns import squeeze
 from indexer.reading.vocabulary import BLANKS
 
 _OTHER_SPELLINGS = {

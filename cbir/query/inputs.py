@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from indexer.collection.folder import find_images, printable, without_suffix
+from indexer.collection.masks import match_masks
+from indexer.collection.tables.columns import snake_case
 from indexer.errors import CollectionError, OptionError
-from indexer.masks import match_masks
 from indexer.pipeline import Input, Source
-from indexer.reading.folder import find_images, printable, without_suffix
-from indexer.reading.tables.columns import snake_case
 from storage.records import Filter
 
 PathLike = str | os.PathLike[str]

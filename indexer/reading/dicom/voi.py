@@ -15,7 +15,7 @@ AVERAGE_FRINGE = 1  # reduced pixels beside pure padding that averaging has mixe
 WAVELET_FRINGE = 4  # the same for JPEG 2000, whose filters ring on both sides of an edge
 
 
-def to_tones(stored: Stored, tags: Dataset, layout: Layout) -> NDArray[np.float32]:
+def apply_voi(stored: Stored, tags: Dataset, layout: Layout) -> NDArray[np.float32]:
     """Map each level once, then look the pixels up. Padding is black, and never enters a range."""
     darkest, brightest = int(stored.min()), int(stored.max())
     levels = np.arange(darkest, brightest + 1)

@@ -1,4 +1,4 @@
-"""A view: part of an image, turned and scaled, that remembers where its pixels lie in the file."""
+"""Cropping, turning and scaling images while keeping track of where their pixels lie in the file."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -18,7 +18,9 @@ Affine = NDArray[np.floating[Any]]
 
 
 @dataclass(frozen=True)
-class View:
+class Patch:
+    """Part of an image, with the map from its coordinates to the file's."""
+
     pixels: Field
     to_stored: Affine
 
@@ -26,24 +28,24 @@ class View:
     def of(cls, mammogram: Mammogram) -> Self:
         return cls(mammogram.pixels, stretch(mammogram.pixels.shape, mammogram.stored_shape))
 
-    def cropped(self, left: int, top: int, width: int, height: int) -> "View":
-        return View(self.pixels[top : top + height, left : left + width], self.to_stored @ affine(x=left, y=top))
+    def cropped(self, left: int, top: int, width: int, height: int) -> "Patch":
+        return Patch(self.pixels[top : top + height, left : left + width], self.to_stored @ affine(x=left, y=top))
 
-    def mirrored(self) -> "View":
-        return View(as_field(cv2.flip(self.pixels, 1)), self.to_stored @ affine(-1, 1, x=self.pixels.shape[1]))
+    def mirrored(self) -> "Patch":
+        return Patch(as_field(cv2.flip(self.pixels, 1)), self.to_stored @ affine(-1, 1, x=self.pixels.shape[1]))
 
-    def upended(self) -> "View":
-        return View(as_field(cv2.flip(self.pixels, 0)), self.to_stored @ affine(1, -1, y=self.pixels.shape[0]))
+    def upended(self) -> "Patch":
+        return Patch(as_field(cv2.flip(self.pixels, 0)), self.to_stored @ affine(1, -1, y=self.pixels.shape[0]))
 
-    def transposed(self) -> "View":
-        return View(as_field(cv2.transpose(self.pixels)), self.to_stored[:, [1, 0, 2]])
+    def transposed(self) -> "Patch":
+        return Patch(as_field(cv2.transpose(self.pixels)), self.to_stored[:, [1, 0, 2]])
 
-    def scaled(self, factor: float) -> "View":
+    def scaled(self, factor: float) -> "Patch":
         shape = scaled_shape(self.pixels.shape, factor)
-        return View(resize(self.pixels, shape), self.to_stored @ stretch(shape, self.pixels.shape))
+        return Patch(resize(self.pixels, shape), self.to_stored @ stretch(shape, self.pixels.shape))
 
-    def inverted(self) -> "View":
-        return View(self.pixels.max() - self.pixels, self.to_stored)
+    def inverted(self) -> "Patch":
+        return Patch(self.pixels.max() - self.pixels, self.to_stored)
 
     def sampled(self, to_stored: Affine, shape: tuple[int, ...]) -> Field:
         """The pixels on another grid, smoothed first so that their sharpness does not tell their source's."""

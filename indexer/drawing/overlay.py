@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from indexer.anatomy.geometry import stretch, warp
 from indexer.anatomy.picture import BACKGROUND, DENSE, MUSCLE, Picture
 from indexer.anatomy.roi import Box
 from indexer.anatomy.segment import Anatomy
-from indexer.anatomy.view import stretch, warp
 from indexer.reading.mammogram import Mammogram
 
 COLOURS = {"breast": "#38bdf8", "muscle": "#e879f9", "dense": "#fbbf24", "roi": "#4ade80"}

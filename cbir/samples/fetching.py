@@ -9,7 +9,7 @@ from pathlib import Path
 import platformdirs
 
 from cbir.errors import FetchError
-from cbir.inputs import PathLike
+from cbir.query.inputs import PathLike
 from indexer.workers import Progress, no_progress
 
 MIAS_URL = "https://raw.githubusercontent.com/welber/cad_mammography/73f7b564239e4bbf5bd8cc3ff2a02a03512d426c"
@@ -66,7 +66,7 @@ def _cache() -> Path:
 def _manifest(all_films: bool) -> dict[str, tuple[str, str]]:
     """Each local name's remote path and SHA-256."""
     wanted = {}
-    for line in files("cbir").joinpath("mias.sha256").read_text().splitlines():
+    for line in files("cbir.samples").joinpath("mias.sha256").read_text().splitlines():
         checksum, remote = line.split()
         group, name = remote.split("/")
         if group == "MIAS_300_300":

@@ -1,0 +1,1 @@
+"""What needs no index: the density and the anatomy of each image."""

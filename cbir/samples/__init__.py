@@ -1,0 +1,1 @@
+"""Data to start with: the MIAS download, and the demo."""
