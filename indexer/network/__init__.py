@@ -1,0 +1,1 @@
+"""The shipped network: its weights, its model card, and inference."""
