@@ -4,18 +4,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import NDArray
 
-from indexer.anatomy.picture import Kind, Picture
+from indexer.anatomy.picture import Picture
 from indexer.anatomy.roi import Box, as_roi, cut_roi, in_picture, locate_roi
 from indexer.anatomy.segment import Anatomy, segment
-from indexer.descriptors import pixels, texture
+from indexer.descriptors import descriptor
 from indexer.errors import ClusterError, ImageError, NoOutlineError, OptionError
 from indexer.reading.image import DETAIL, read_image
 from indexer.reading.mammogram import Header, Mammogram
 from indexer.reading.mask import read_mask
-from indexer.settings import PIPELINE, InputKind, Method, Settings, check_choice
+from indexer.settings import PIPELINE, InputKind, Kind, Method, Settings, check_choice
 from storage.records import Floats
 
 Source = Path | bytes | NDArray[Any]
@@ -75,6 +74,32 @@ class Described:
     png: bytes | None = None
 
 
+@dataclass(frozen=True)
+class Measured:
+    score: float
+    """The network's."""
+    view: str
+    percent_density: float
+    area_cm2: float | None
+    """Of the tissue; None without a pixel size."""
+    header: Header
+    study_date: str | None
+
+
+def measure(recipe: Recipe, image: Input) -> Measured:
+    """What needs no index. It stops before the descriptor."""
+    mammogram = _read(recipe, image)
+    anatomy, spacing = find_anatomy(mammogram, image.mask), mammogram.spacing or recipe.pixel_size
+    return Measured(
+        anatomy.assessment.score,
+        mammogram.header.view or anatomy.assessment.view,
+        anatomy.percent_density,
+        anatomy.tissue_pixels * (spacing / 10) ** 2 if spacing else None,
+        mammogram.header,
+        mammogram.study_date,
+    )
+
+
 def describe(recipe: Recipe, image: Input) -> Described:
     """For a batch, which keeps no pictures."""
     return _described(recipe, image)[0]
@@ -93,20 +118,18 @@ def describe_to_show(recipe: Recipe, image: Input) -> Described:
     return replace(described, pictures=Pictures(picture, anatomy.picture, roi))
 
 
-def descriptor_of(method: Method, picture: Picture) -> Floats:
-    """The texture descriptor comes first under either method, as it tells whether an image is familiar."""
-    described = texture.describe(picture)
-    return np.concatenate([described, pixels.describe(picture)]) if method == "pixels" else described
-
-
 def find_anatomy(mammogram: Mammogram, mask: Path | None) -> Anatomy:
     return segment(mammogram, None if mask is None else read_mask(mask, mammogram.stored_shape))
 
 
-def _described(recipe: Recipe, image: Input) -> tuple[Described, Picture, Mammogram, Anatomy | None]:
+def _read(recipe: Recipe, image: Input) -> Mammogram:
     if recipe.pipeline != PIPELINE:
         raise ClusterError("a worker runs another release of mammo-cbir; install the same one everywhere")
-    mammogram = read_image(image.source, detail=ROI_DETAIL if recipe.describes == "roi" else DETAIL)
+    return read_image(image.source, detail=ROI_DETAIL if recipe.describes == "roi" else DETAIL)
+
+
+def _described(recipe: Recipe, image: Input) -> tuple[Described, Picture, Mammogram, Anatomy | None]:
+    mammogram = _read(recipe, image)
     anatomy = _anatomy(mammogram, image.mask, recipe)
     if anatomy is None:
         picture = as_roi(mammogram)
@@ -116,10 +139,10 @@ def _described(recipe: Recipe, image: Input) -> tuple[Described, Picture, Mammog
         picture = anatomy.picture
     described = Described(
         picture.kind,
-        descriptor_of(recipe.method, picture),
+        descriptor.describe(recipe.method, picture, anatomy.assessment if anatomy else None),
         picture.digest,
         mammogram.header,
-        None if anatomy is None else round(anatomy.percent_density, 1),
+        None if anatomy is None else anatomy.percent_density,
     )
     return described, picture, mammogram, anatomy
 

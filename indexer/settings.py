@@ -2,17 +2,15 @@
 
 import json
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Literal, Self, get_args
+from typing import Literal, Self, get_args
 
 from indexer.density import Scale
 from indexer.errors import OptionError
 
-if TYPE_CHECKING:
-    from indexer.anatomy.picture import Kind
+PIPELINE = 2
+"""Raise it when descriptors change, as they do with new weights: encodings of two versions are never compared."""
 
-PIPELINE = 1
-"""Raise it whenever a picture's descriptor changes: encodings of two versions are never compared."""
-
+Kind = Literal["roi", "film"]
 Method = Literal["texture", "pixels"]
 Decomposition = Literal["nmf", "pca"]
 InputKind = Literal["auto", "roi", "film"]
@@ -26,7 +24,7 @@ class Settings:
     method: Method = "texture"
     factors: int = DEFAULT_FACTORS["texture"]
     decomposition: Decomposition = "nmf"
-    kind: "Kind" = "film"
+    kind: Kind = "film"
     """Whether the index describes ROIs or whole breasts."""
     scale: Scale = ()
     """The density classes, least dense first; none if no case was ever labelled."""

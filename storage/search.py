@@ -20,18 +20,20 @@ class Searcher:
         self._recent_rows, self._recent = join(reader.batches("vector", after=reader.state.snapshot_row))
         self._selections: dict[str, tuple[Any, Rows]] = {}
 
-    def nearest(self, reader: Reader, vector: Floats, k: int, only: Filter) -> list[Hit]:
-        found = self.rows(reader, vector, k, only)
+    def nearest(self, reader: Reader, vector: Floats, k: int, only: Filter, *, exact: bool) -> list[Hit]:
+        found = self.rows(reader, vector, k, only, exact=exact)
         cases = reader.cases(found)
         return [Hit(cases[row], distance) for row, distance in found.items() if row in cases]
 
-    def rows(self, reader: Reader, vector: Floats, k: int, only: Filter = EVERY_CASE) -> dict[int, float]:
+    def rows(
+        self, reader: Reader, vector: Floats, k: int, only: Filter = EVERY_CASE, *, exact: bool = False
+    ) -> dict[int, float]:
         """k rows whenever k pass the filter, nearest first, with their distances."""
         selector, recent = self._selection(reader, only)
         squares, rows = np.empty(0, np.float32), np.empty(0, np.int64)
         if self.snapshot.dimensions == len(vector):  # an empty snapshot has no dimensions
             # Matches for a `where` may all lie far from the query, beyond the lists that are usually probed.
-            squares, rows = self.snapshot.search(vector, k, selector, exact=bool(only.where))
+            squares, rows = self.snapshot.search(vector, k, selector, exact=exact or bool(only.where))
             if len(rows) < k:
                 squares, rows = self.snapshot.search(vector, k, selector, exact=True)
         if len(recent):

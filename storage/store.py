@@ -35,8 +35,9 @@ class Store:
         with self.database.reading() as connection:
             yield Reader(connection)
 
-    def nearest(self, reader: Reader, vector: Floats, k: int, only: Filter) -> list[Hit]:
-        return self.searcher(reader).nearest(reader, vector, k, only)
+    def nearest(self, reader: Reader, vector: Floats, k: int, only: Filter, *, exact: bool = False) -> list[Hit]:
+        """`exact` scans every case: for a vector that lies away from all of them, no list is the nearest."""
+        return self.searcher(reader).nearest(reader, vector, k, only, exact=exact)
 
     def searcher(self, reader: Reader) -> Searcher:
         """The searcher of the reader's generation, kept until the index or its FAISS file changes."""

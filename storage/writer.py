@@ -60,11 +60,14 @@ class Writer(Reader):
         self._insert(removed, [(row, self._next_generation) for row in doomed])
         self.set_state(cases=self.state.cases - len(doomed))
 
-    def replace_descriptors(self, described: Iterable[tuple[int, Floats]]) -> None:
-        """Store a new pipeline's descriptors, which must come in the order of rows."""
-        self.connection.execute(descriptors.delete())
-        for row, descriptor in described:
-            self._insert(descriptors, [(row, _blob(descriptor))])
+    def redescribe(self, row: int, descriptor: Floats) -> None:
+        """Compact the file afterwards: a row of another length moves its neighbours, which can leave copies."""
+        self.connection.execute(descriptors.update().where(descriptors.c.row == row), {"descriptor": _blob(descriptor)})
+
+    def relabel_picture(self, row: int, picture: bytes, percent_density: float) -> None:
+        """Store new tissue labels for the same pixels. Compact the file afterwards, as for `redescribe`."""
+        self.connection.execute(pictures.update().where(pictures.c.row == row), {"picture": picture})
+        self.connection.execute(cases.update().where(cases.c.row == row), {"percent_density": percent_density})
 
     def replace_model(self, arrays: bytes, encoded: Iterable[tuple[Rows, Floats, Floats]]) -> bool:
         """Store a model and every case's encoding and vector under it. True if removed cases left space."""

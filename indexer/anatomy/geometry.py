@@ -47,13 +47,16 @@ class Patch:
     def inverted(self) -> "Patch":
         return Patch(self.pixels.max() - self.pixels, self.to_stored)
 
-    def sampled(self, to_stored: Affine, shape: tuple[int, ...]) -> Field:
-        """The pixels on another grid, smoothed first so that their sharpness does not tell their source's."""
-        to_self = np.linalg.inv(self.to_stored) @ to_stored
-        step = abs(np.linalg.det(to_self)) ** 0.5
+    def smoothed(self, stored_step: float) -> "Patch":
+        """Ready to be sampled every so many stored pixels: the samples' sharpness then does not tell their source's."""
+        step = stored_step / abs(np.linalg.det(self.to_stored)) ** 0.5
         if step > 4:
-            return self.scaled(2 / step).sampled(to_stored, shape)
-        return warp(blur(self.pixels, 0.4 * (step**2 - 1) ** 0.5) if step > 1.2 else self.pixels, to_self, shape)
+            return self.scaled(2 / step).smoothed(stored_step)
+        return Patch(blur(self.pixels, 0.4 * (step**2 - 1) ** 0.5), self.to_stored) if step > 1.2 else self
+
+    def sampled(self, to_stored: Affine, shape: tuple[int, ...]) -> Field:
+        """The pixels on another grid."""
+        return warp(self.pixels, np.linalg.inv(self.to_stored) @ to_stored, shape)
 
 
 def affine(across: float = 1, down: float = 1, *, x: float = 0, y: float = 0) -> Affine:

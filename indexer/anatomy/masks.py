@@ -22,3 +22,8 @@ def as_labels(mask: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 def is_tissue(labels: NDArray[np.uint8]) -> NDArray[np.bool_]:
     return (labels == FAT) | (labels == DENSE)
+
+
+def percent_density(labels: NDArray[np.uint8]) -> float:
+    """Dense tissue as a percentage of the tissue's area, to one decimal. Muscle is not tissue."""
+    return round(100 * int(np.count_nonzero(labels == DENSE)) / int(np.count_nonzero(is_tissue(labels))), 1)

@@ -5,36 +5,17 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from indexer.anatomy.artefacts import markers, padding, without_bars
-from indexer.anatomy.geometry import Field, Patch, Region, as_field, blur, depth, leans_right, quantiles
+from indexer.anatomy.geometry import Field, Patch, Region, as_field, depth, leans_right
 from indexer.errors import NoOutlineError
 
 SKETCH_AREA = 24_000
 """Pixels of the sketch on which the outline is found: about one to the millimetre."""
 MIN_SIDE = 32
 """Pixels; no outline can be drawn in fewer."""
-CORE_LEVEL = 0.16
-"""Share of the range from air to bright tissue: above haze and tape, below all but the breast's rim."""
-DARK_CORE_LEVEL = 0.03
-"""The same for a digital image that is windowed so that its fat is nearly black."""
-CLEAR_AIR, FAT_TEXTURE = 0.01, 0.007
-"""Shares of that range: surroundings that vary more, and have more fine detail, may be such fat."""
-MIN_AIR = 0.05
-"""Share of the sketch; no breast fills its bounding box more closely."""
-FAINT_LEVEL, GRAIN_MARGIN = 0.018, 10
-"""The faintest skin clears the air by this share of the range, and by so many times the air's grain."""
-SKIN_LEVEL, FRINGE = 0.07, 0.028
-"""Below this share the skin line is a blur: a fringe of so many breast sizes is left outside."""
-MARKER_LEVEL = 0.6
-"""Lead markers are brighter than this share of the range."""
 NECK = 0.07
 """Breast sizes (roots of its area): the radius of a disc too wide to enter tape and skin folds."""
-RING = 0.1, 0.25
-"""Breast sizes from the core: where the air is measured, past the rim but under the same haze."""
 MAX_HOLES = 0.1
 """Share of the sketch; holes that are smaller, all told, are dark fat."""
-RIM_SLACK = 1.8
-"""The rim is nowhere so many times as wide as it mostly is: what reaches further is haze."""
 CUT_DEPTH = 4
 """Pixels of the sketch in which the brightness along a side of the breast is summed."""
 SIDEWAYS = 1.6
@@ -51,11 +32,18 @@ class Outline:
     """The gray value of air."""
     haze: float = 0.0
     """How uneven the air is, as a share of the range from air to bright tissue."""
+    digital: bool = False
+    """Whether the skin line is a sharp edge against blank air, as on a processed digital image."""
 
     @property
     def tissue(self) -> Field:
         """Brightness above that of air; zero outside the breast."""
         return (self.sketch.pixels - self.background) * self.breast
+
+    @property
+    def thickness(self) -> Field:
+        """A rough measure. A film is brighter where the breast is thicker; a digital unit evens that out."""
+        return as_field(convex_hull(self.breast)) if self.digital else self.tissue
 
     def mirrored(self) -> "Outline":
         return replace(self, sketch=self.sketch.mirrored(), breast=self.breast[:, ::-1].copy())
@@ -90,39 +78,9 @@ def sketch_of(film: Patch) -> Patch:
     return film.scaled((SKETCH_AREA / film.pixels.size) ** 0.5)
 
 
-def find_outline(sketch: Patch) -> Outline:
-    """The largest bright body on the sketch, cropped, with its chest wall on the left."""
-    sketch = replace(sketch, pixels=without_bars(sketch.pixels))
-    # An opening wipes out text, lines and wires, and leaves the breast's slopes as they are.
-    solid = as_field(cv2.morphologyEx(sketch.pixels, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8)))
-    black, (bright,) = float(sketch.pixels.min()), quantiles(solid[::2, ::2], 0.98)
-
-    def is_fat(darkest: float, brightest: float) -> bool:
-        """Whether what has these gray values has the texture of tissue."""
-        detail = (sketch.pixels - solid)[(solid >= darkest) & (solid <= brightest)]
-        return detail.size > 0 and quantiles(detail, 0.5)[0] > FAT_TEXTURE * (bright - black)
-
-    # A digital image that is cropped to the skin has more fat than air, but its air is pure black.
-    floor = _commonest_dark(solid)
-    if floor > black and np.mean(sketch.pixels == black) > MIN_AIR and is_fat(0.9 * floor, 1.1 * floor):
-        floor = black
-    span = bright - floor
-
-    def at(level: float) -> Outline:
-        core = _body((solid > floor + level * span).view(np.uint8))
-        return _grown_to_skin(face_right(Outline(sketch, core, floor)), span).cropped()
-
-    outline = at(CORE_LEVEL)
-    dim = floor + DARK_CORE_LEVEL * span, floor + CORE_LEVEL * span
-    if floor == black and outline.haze > CLEAR_AIR and is_fat(*dim):
-        wider = at(DARK_CORE_LEVEL)
-        return wider if wider.haze == 0 else outline
-    return outline
-
-
 def face_right(outline: Outline) -> Outline:
-    """Turn the chest wall to the left: it is the side on which bright tissue is cut off straight."""
-    tissue = outline.cropped().tissue
+    """Turn the chest wall to the left: it is the side on which thick tissue is cut off straight."""
+    tissue = outline.cropped().thickness
     left, right, top, bottom = cuts(tissue)
     if tissue.shape[1] > tissue.shape[0] and max(top, bottom) > SIDEWAYS * max(left, right):
         outline, left, right = outline.transposed(), top, bottom
@@ -134,24 +92,16 @@ def cuts(tissue: Field) -> list[float]:
     return [float(side[:CUT_DEPTH].sum()) for side in (tissue.T, tissue.T[::-1], tissue, tissue[::-1])]
 
 
-def _commonest_dark(pixels: Field) -> float:
-    """The background's gray, roughly: the densest fifth of the values below the mean."""
-    dark = np.sort(pixels[::2, ::2], axis=None)
-    dark = dark[: np.searchsorted(dark, dark.mean()) + 1]
-    run = max(dark.size // 5, 1)
-    return float(dark[np.argmin(dark[run - 1 :] - dark[: dark.size - run + 1]) + run // 2])
-
-
-def _body(bright: Region) -> Region:
+def body_of(bright: Region) -> Region:
     """The largest blob, without its holes and without what hangs on to it by a narrow neck."""
-    blob = _largest(bright)
+    blob = largest_blob(bright)
     radius = NECK * cv2.countNonZero(blob) ** 0.5
-    centres = _largest((depth(blob) > radius).view(np.uint8))
+    centres = largest_blob((depth(blob) > radius).view(np.uint8))
     body = blob & (depth(1 - centres) < 1.5 * radius)
-    return _largest(np.asarray(cv2.morphologyEx(body, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)), np.uint8))
+    return largest_blob(np.asarray(cv2.morphologyEx(body, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)), np.uint8))
 
 
-def _largest(region: Region) -> Region:
+def largest_blob(region: Region) -> Region:
     """With its small holes filled. A large one is the air between a breast and a white frame."""
     contours = cv2.findContours(region, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
     if not contours:
@@ -162,31 +112,13 @@ def _largest(region: Region) -> Region:
     return filled if holes < MAX_HOLES * region.size else filled & region
 
 
-def _chest_wall(core: Region) -> int:
+def convex_hull(region: Region) -> Region:
+    contours = cv2.findContours(region, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    return np.asarray(cv2.fillConvexPoly(np.zeros_like(region), cv2.convexHull(np.vstack(contours)), [1]), np.uint8)
+
+
+def chest_wall(core: Region, reach: int = CUT_DEPTH) -> int:
     """The first column that is well filled: a stub of a bar or of tape may reach behind it."""
     first = cv2.boundingRect(core)[0]
-    heights = core[:, first : first + CUT_DEPTH].sum(axis=0)
+    heights = core[:, first : first + reach].sum(axis=0)
     return first + int(np.argmax(heights > heights.max() / 2))
-
-
-def _grown_to_skin(core: Outline, span: float) -> Outline:
-    """Add the dim rim, by a threshold just above the air that lies around the core."""
-    wall = _chest_wall(core.breast)
-    height, width = core.breast.shape
-    sketch, inside = core.sketch.cropped(wall, 0, width - wall, height), core.breast[:, wall:]
-    pixels, size = sketch.pixels, cv2.countNonZero(inside) ** 0.5
-    distance = depth(1 - inside)
-    near = distance < RING[1] * size
-    ring = near & (distance > RING[0] * size) & ~padding(pixels)
-    air, hazy, grain = core.background, core.background, 0.0
-    if np.count_nonzero(ring) > size:  # a film cropped to the skin has no ring
-        air, hazy = quantiles(pixels[ring], 0.5, 0.75)
-        (grain,) = quantiles(np.abs(pixels - blur(pixels, 1))[ring], 0.5)
-
-    faint = pixels > air + FAINT_LEVEL * span + GRAIN_MARGIN * grain
-    rim = near & ((pixels > air + SKIN_LEVEL * span) | (depth(faint) > FRINGE * size))
-    skin = distance[cv2.dilate(grown := inside | rim, np.ones((3, 3), np.uint8)) > grown]
-    if skin.size:
-        rim &= distance < RIM_SLACK * quantiles(skin, 0.5)[0] + 1
-    lead = markers(pixels > air + MARKER_LEVEL * span, pixels < air + SKIN_LEVEL * span, size**2)
-    return Outline(sketch, _body((inside | rim) & (1 - lead)), air, (hazy - air) / span)

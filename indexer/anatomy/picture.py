@@ -1,7 +1,7 @@
 """The picture: all that an index keeps of an image, and all that a descriptor may look at."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 import cv2
 import imagecodecs
@@ -9,7 +9,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-Kind = Literal["roi", "film"]
+from indexer.settings import Kind
 
 BACKGROUND, FAT, DENSE, MUSCLE = 0, 128, 192, 255
 

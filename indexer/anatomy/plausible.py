@@ -14,7 +14,7 @@ TYPICAL_BULGE, TYPICAL_SOLIDITY = 1.15, 0.85
 """Most breasts are so much wider in the middle than at either end, and fill so much of their hull."""
 MAX_HAZE = 0.35
 """Air varies by less than this share of the range from air to bright tissue."""
-PALE_AIR, PALE_HAZE = 0.4, 0.015
+PALE_AIR, PALE_HAZE = 0.4, 0.06
 """Air with more of the breast's gray value must be as even as this, or it is fat around a patch of gland."""
 MAX_ASPECT, DIM_WALL_ASPECT = 1.15, 0.9
 """Chest wall to nipple, over the height; and the same where the chest wall is not the brightest side."""
@@ -24,7 +24,7 @@ PAINTED_STEP = 0.2
 """Where the muscle was painted out, the wall side starts brighter than the skin side by this share of white."""
 MIN_SOLIDITY, MAX_FILL = 0.76, 0.95
 """Shares of its convex hull and of its bounding box that a breast fills."""
-DETAIL = 0.002, 0.25
+DETAIL = 0.002, 0.8
 """Mean millimetre detail over mean brightness: a silhouette has less, print and noise have more."""
 SOME_CUT, MAX_CUT = 0.25, 0.6
 """Brightness along both top and bottom, against the chest wall. Between these lie very large breasts."""
@@ -50,7 +50,7 @@ def objection(outline: Outline) -> str | None:
 
     wall = max(inside[:, :3].any(axis=1).mean(), _cut_off(outline, bright))
     rounded = MIN_SOLIDITY * _hull_area(outline) < area < MAX_FILL * inside.size
-    along_wall, _, top, bottom = cuts(outline.tissue)
+    along_wall, _, top, bottom = cuts(outline.thickness)
     longest = MAX_ASPECT if along_wall > max(top, bottom) else DIM_WALL_ASPECT
     if not rounded or width > longest * height or wall < MIN_WALL:
         return "the bright part has not the shape of a breast against a chest wall"

@@ -6,45 +6,35 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer.anatomy.artefacts import erased, lettering, without_seam
-from indexer.anatomy.dense import find_dense
-from indexer.anatomy.geometry import Affine, Field, Patch, blur, quantiles, scaled_shape, stretch, warp
-from indexer.anatomy.masks import as_labels, is_tissue
-from indexer.anatomy.muscle import Muscle, find_muscle
-from indexer.anatomy.outline import (
-    CLEAR_AIR,
-    Outline,
-    cuts,
-    exposed_part,
-    face_right,
-    find_outline,
-    no_outline,
-    sketch_of,
-)
+from indexer.anatomy.artefacts import erased, lettering
+from indexer.anatomy.breast import Breast, find_breast
+from indexer.anatomy.geometry import Affine, Field, Patch, quantiles, scaled_shape, stretch, warp
+from indexer.anatomy.masks import as_labels, is_tissue, percent_density
+from indexer.anatomy.outline import Outline, exposed_part, face_right, no_outline, sketch_of
 from indexer.anatomy.picture import BACKGROUND, DENSE, FAT, MUSCLE, Picture
-from indexer.anatomy.plausible import is_typical, objection, reads_better
-from indexer.errors import ImageError, NoOutlineError
+from indexer.anatomy.tissues import muscle_region, with_dense
+from indexer.errors import ImageError
+from indexer.network.inference import Assessment, assess
 from indexer.reading.mammogram import Mammogram
 
 TISSUE_AREA = 100_000
 """Pixels of fat and dense tissue in a picture: about 0.4 mm a pixel, whatever the film's resolution."""
 BRIGHT_SHARE, BRIGHT_GRAY = 0.99, 215
 """So much of the tissue is darker than this gray value, which leaves room above for the brightest of it."""
-FLAT_WHITE = 0.012
-"""Share of the image's range within which gray values count as one."""
 MIN_MASK_SHARE = 0.01
 """A mask with less tissue, as a share of the film, is a mistake or marks a lesion."""
 MIN_TISSUE = 100
 """Pixels of the sketch that are counted at least, which bounds the picture's size."""
-UPENDED_LOG_ODDS = 2.5
-"""A muscle must be so much likelier at the foot of the film than at its head, to turn the film over."""
+UPENDED = 0.8
+"""How sure the network must be that an oblique view is upside down, to turn it over."""
+MIN_MAMMOGRAM = 0.1
+"""An image that is less likely to be a mammogram is refused. It is low, since unseen scanners must pass."""
 
 
 @dataclass(frozen=True)
 class Anatomy:
     picture: Picture
-    percent_density: float
-    """Dense tissue as a percentage of the tissue's area; muscle is not tissue."""
+    assessment: Assessment
     to_stored: Affine
     """From the picture's coordinates to the file's."""
     film_height: float
@@ -57,6 +47,15 @@ class Anatomy:
         assert self.picture.mask is not None
         return self.picture.mask
 
+    @property
+    def percent_density(self) -> float:
+        return percent_density(self.mask)
+
+    @property
+    def tissue_pixels(self) -> float:
+        """The area of fat and dense tissue, in the file's pixels."""
+        return np.count_nonzero(is_tissue(self.mask)) * float(abs(np.linalg.det(self.to_stored)))
+
 
 def segment(mammogram: Mammogram, mask: NDArray[np.uint8] | None = None) -> Anatomy:
     """Find the breast, its muscle and its dense tissue, or take them from `mask`.
@@ -65,69 +64,36 @@ def segment(mammogram: Mammogram, mask: NDArray[np.uint8] | None = None) -> Anat
 
     Raises:
         NoOutlineError: there is no mask, and the image shows no whole breast.
+        ImageError: it is a contrast subtraction, or the mask is unusable.
     """
     film = exposed_part(Patch.of(mammogram))
-    if mask is None:
-        positive, outline = find_breast(film)
-        return replace(_anatomy(positive, *_found_labels(outline)), negative=positive is not film)
-    return _anatomy(film, *_given_labels(film, as_labels(mask), mammogram.stored_shape))
+    if mask is not None:
+        outline, labels = _given_labels(film, as_labels(mask), mammogram.stored_shape)
+        breast = Breast.on(film, outline)
+        return _anatomy(film, breast, labels, assess(breast.gray(), breast.region()))
+    positive, outline = find_breast(film)
+    breast, assessment = _upright(Breast.on(positive, outline))
+    _check_content(assessment)
+    shape = picture_shape(breast.outline.breast & ~muscle_region(assessment, breast.outline.breast.shape))
+    labels = breast.region(shape) * (np.uint8(FAT) + muscle_region(assessment, shape) * np.uint8(MUSCLE - FAT))
+    return replace(_anatomy(positive, breast, labels, assessment), negative=positive is not film)
 
 
-def find_breast(film: Patch) -> tuple[Patch, Outline]:
-    """The film as a positive, and the outline of its breast."""
-    sketch = sketch_of(film)
-    try:
-        positive = _breast_on(sketch)
-    except NoOutlineError:
-        if (negative := _negative_outline(sketch)) and is_typical(negative):
-            return film.inverted(), negative
-        raise
-    doubtful = positive.haze > CLEAR_AIR or not is_typical(positive)
-    if doubtful and (negative := _negative_outline(sketch)) and reads_better(negative, positive):
-        return film.inverted(), negative
-    return film, positive
+def _upright(breast: Breast) -> tuple[Breast, Assessment]:
+    assessment = assess(breast.gray(), breast.region())
+    if assessment.views["MLO upside down"] > UPENDED:
+        breast = replace(breast, outline=breast.outline.upended())
+        assessment = assess(breast.gray(), breast.region())
+    return breast, assessment
 
 
-def _breast_on(sketch: Patch) -> Outline:
-    outline = find_outline(sketch)
-    if reason := objection(outline):
-        raise no_outline(reason)
-    return outline
-
-
-def _negative_outline(sketch: Patch) -> Outline | None:
-    if not _has_white_air(sketch):
-        return None
-    try:
-        return _breast_on(sketch.inverted())
-    except NoOutlineError:
-        return None
-
-
-def _has_white_air(sketch: Patch) -> bool:
-    """Whether a twentieth of the image is of one gray value, brighter than the rest: air on a negative."""
-    dark, *bright = quantiles(sketch.pixels[::2, ::2], 0.05, 0.75, 0.8, 0.85, 0.9, 0.95)
-    return bool(np.diff(bright).min() < FLAT_WHITE * (bright[0] - dark))
-
-
-def _found_labels(outline: Outline) -> tuple[Outline, NDArray[np.uint8]]:
-    outline, muscle = _upright(outline)
-    tissue = outline.breast & ~muscle.region(outline.breast.shape)
-    shape = _picture_shape(tissue)
-    breast = cv2.resize(blur(outline.breast * np.float32(255), 1).astype(np.uint8), shape[::-1]) > 127
-    return outline, breast * (np.uint8(FAT) + muscle.region(shape) * np.uint8(MUSCLE - FAT))
-
-
-def _upright(outline: Outline) -> tuple[Outline, Muscle]:
-    """Turn the breast over if its muscle, and the bright cut that goes with it, lie at the foot."""
-    muscle = find_muscle(outline)
-    _, _, head, foot = cuts(outline.tissue)
-    if foot > head / 2:
-        upended = outline.upended()
-        other = find_muscle(upended)
-        if other.log_odds > max(muscle.log_odds, 0) + UPENDED_LOG_ODDS:
-            return upended, other
-    return outline, muscle
+def _check_content(assessment: Assessment) -> None:
+    contents = assessment.contents
+    if contents["mammogram"] >= MIN_MAMMOGRAM:
+        return
+    if contents["subtraction"] > contents["other"]:
+        raise ImageError("looks like a contrast subtraction, which shows no density; give the low-energy image")
+    raise no_outline("the bright part does not look like one whole breast")
 
 
 def _given_labels(
@@ -145,30 +111,29 @@ def _given_labels(
     background = min(quantiles(air, 0.5)[0], quantiles(sketch.pixels[coarse > 0], 0.02)[0]) if air.size else 0
     outline = face_right(Outline(sketch, (coarse > 0).view(np.uint8), background)).cropped()
     tissue = is_tissue(on(outline.sketch, outline.breast.shape))
-    return outline, on(outline.sketch, _picture_shape(tissue))
+    return outline, on(outline.sketch, picture_shape(tissue))
 
 
-def _picture_shape(tissue: NDArray[np.generic]) -> tuple[int, int]:
+def picture_shape(tissue: NDArray[np.generic]) -> tuple[int, int]:
     return scaled_shape(tissue.shape, (TISSUE_AREA / max(int(np.count_nonzero(tissue)), MIN_TISSUE)) ** 0.5)
 
 
-def _anatomy(film: Patch, outline: Outline, labels: NDArray[np.uint8]) -> Anatomy:
-    to_stored = outline.sketch.to_stored @ stretch(labels.shape, outline.breast.shape)
-    tissue = is_tissue(labels)
-    gray = without_seam(film.sampled(to_stored, labels.shape) - outline.background)
-    pixels = _scaled(gray, labels, tissue)
+def _anatomy(film: Patch, breast: Breast, labels: NDArray[np.uint8], assessment: Assessment) -> Anatomy:
+    to_stored, gray = breast.to_stored(labels.shape), breast.gray(labels.shape)
+    if not is_tissue(labels[::3, ::3]).any():
+        raise no_outline("nothing but muscle stands out from the background")
+    pixels = scaled_gray(gray, labels)
     if (ink := lettering(pixels, film.pixels, np.linalg.inv(film.to_stored) @ to_stored)) is not None:
-        pixels = _scaled(erased(gray, ink), labels, tissue)
+        pixels = scaled_gray(erased(gray, ink), labels)
     if not (labels == DENSE).any():
-        labels = labels + find_dense(pixels, tissue) * np.uint8(DENSE - FAT)
-    percent = 100 * np.count_nonzero(labels == DENSE) / np.count_nonzero(tissue)
+        labels = with_dense(labels, assessment)
     film_size = np.abs(film.to_stored[:2, :2] @ film.pixels.shape[::-1])
     height = film_size[1] if to_stored[1, 1] else film_size[0]
-    return Anatomy(Picture(pixels, labels), float(percent), to_stored, float(height))
+    return Anatomy(Picture(pixels, labels), assessment, to_stored, float(height))
 
 
-def _scaled(gray: Field, labels: NDArray[np.uint8], tissue: NDArray[np.bool_]) -> NDArray[np.uint8]:
+def scaled_gray(gray: Field, labels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """The darkest of the breast is 1, so that black always means outside."""
-    (bright,) = quantiles(gray[::3, ::3][tissue[::3, ::3]], BRIGHT_SHARE)
+    (bright,) = quantiles(gray[::3, ::3][is_tissue(labels[::3, ::3])], BRIGHT_SHARE)
     scaled = cv2.convertScaleAbs(np.maximum(gray * (BRIGHT_GRAY / max(bright, 1e-6)), 1))
     return np.asarray(scaled, np.uint8) * (labels != BACKGROUND)

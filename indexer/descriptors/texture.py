@@ -7,9 +7,10 @@ fat shows thin strands and vessels, and gland shows clouds.
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer.anatomy.picture import Kind, Picture
+from indexer.anatomy.picture import Picture
 from indexer.descriptors import layout, pattern
 from indexer.descriptors.tissue import LEVELS, ZONES, Tissue
+from indexer.settings import Kind
 from storage.records import Floats
 
 LENGTH = {kind: LEVELS * pattern.length(len(ZONES[kind])) + layout.LENGTH[kind] for kind in ZONES}

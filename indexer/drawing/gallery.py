@@ -7,11 +7,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer.anatomy.picture import Kind, Picture, encode_png
+from indexer.anatomy.picture import Picture, encode_png
 from indexer.anatomy.roi import Box
 from indexer.descriptors.pixels import SHAPE
 from indexer.drawing.overlay import layer
-from indexer.model.nnls import Doubles
+from indexer.settings import Kind
+from storage.records import Doubles
 
 THUMBNAIL = 400  # pixels on the long side: sharp in a gallery on a dense screen, and in print
 JPEG_QUALITY = 85  # keeps the tissue's texture, at a fifth of a PNG's size

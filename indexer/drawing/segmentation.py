@@ -41,7 +41,7 @@ def draw(recipe: Recipe, image: Input) -> Segmentation:
     anatomy = find_anatomy(mammogram, image.mask)
     roi = locate_roi(mammogram, anatomy, recipe.pixel_size)
     mask, drawing = stored_mask(mammogram, anatomy), overlay(mammogram, anatomy, roi)
-    return Segmentation(roi, round(anatomy.percent_density, 1), encode_png(mask), encode_png(drawing))
+    return Segmentation(roi, anatomy.percent_density, encode_png(mask), encode_png(drawing))
 
 
 def _decoded(png: bytes) -> NDArray[np.uint8]:

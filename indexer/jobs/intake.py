@@ -138,6 +138,11 @@ class Intake:
             writer.add(entries, encoded)
 
 
+def came_with_mask(stamp: str) -> bool:
+    """Whether a case's stamp records a mask of the user's."""
+    return stamp.split()[1:2] not in ([], [_stamp(None)])
+
+
 def _place(path: Path) -> str:
     return xxhash.xxh3_64_hexdigest(bytes(path.resolve()))
 

@@ -1,23 +1,19 @@
 """Fit the model again from what the index holds, and switch to it in one transaction."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from indexer.anatomy.picture import Picture
 from indexer.jobs.current import load_settings
+from indexer.jobs.redescribe import change_method, upgrade
 from indexer.jobs.refit import refit, stored_examples
 from indexer.jobs.update import job
 from indexer.model.examples import Examples
 from indexer.model.validation import accuracy
-from indexer.pipeline import descriptor_of
 from indexer.settings import PIPELINE, Method, Settings
 from indexer.workers import Progress
 from storage.errors import IndexWriteError
-from storage.reader import Reader
-from storage.records import Floats
 from storage.store import Store
 
 
@@ -38,16 +34,19 @@ def rebuild(store: Store, method: Method | None, factors: int | None, *, wait: f
         with store.writing() as writer:
             old = load_settings(store, writer)
             new = _changed(old, method, factors)
-            before = stored_examples(writer, old, as_fitted=True)
             describe_again = (old.method, old.pipeline) != (new.method, new.pipeline)
-            if describe_again:
-                writer.replace_descriptors(_from_pictures(store, writer, new, progress))
+            if old.pipeline != PIPELINE:
+                old = replace(old, pipeline=PIPELINE)
+                upgrade(store, writer, old, progress)
+            before = stored_examples(writer, old, as_fitted=True)
+            if old.method != new.method:
+                change_method(store, writer, new, progress)
             writer.set_state(settings=new.to_json())
             spare_space = refit(writer, new, store.folder, progress)
             after = stored_examples(writer, new)
             accuracy_after = accuracy(after, new, progress)
             accuracy_before = accuracy_after if new == old and _same(before, after) else accuracy(before, old, progress)
-        if spare_space:
+        if spare_space or describe_again:
             with suppress(IndexWriteError):  # it needs room for a copy, and only saves space
                 store.database.compact()
     with store.reading() as reader:
@@ -62,15 +61,3 @@ def _changed(old: Settings, method: Method | None, factors: int | None) -> Setti
 
 def _same(one: Examples, other: Examples) -> bool:
     return all(map(np.array_equal, vars(one).values(), vars(other).values()))
-
-
-def _from_pictures(
-    store: Store, reader: Reader, settings: Settings, progress: Progress
-) -> Iterator[tuple[int, Floats]]:
-    for done, (row, name) in enumerate(reader.column("id").items(), 1):
-        try:
-            picture = Picture.from_png(reader.picture(row) or b"?", settings.kind)
-        except ValueError:
-            raise store.database.damaged(f"the picture of {name} is unreadable") from None
-        yield row, descriptor_of(settings.method, picture)
-        progress("Describing pictures", done, reader.state.cases)

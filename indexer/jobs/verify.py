@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indexer.anatomy.picture import Kind, Picture
+from indexer.anatomy.picture import Picture
 from indexer.jobs.current import load_fit, load_settings
+from indexer.settings import Kind
 from indexer.workers import Progress
 from storage.checks import snapshot_agrees, table_problems
 from storage.errors import IndexBusyError, IndexDamagedError, IndexWriteError

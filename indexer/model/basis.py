@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from indexer.model.nnls import Doubles, each_times, nnls
-from storage.records import Floats
+from indexer.model.nnls import each_times, nnls
+from storage.records import Doubles, Floats
 
 RIDGE = 1e-6  # of a part's mean energy: makes the encoding unique when parts are nearly dependent
 

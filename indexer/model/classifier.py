@@ -4,25 +4,26 @@ from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.linear_model import LogisticRegression
+from scipy.optimize import minimize
+from scipy.special import log_softmax
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from indexer.model.examples import Examples, Ints, group_folds
-from indexer.model.nnls import Doubles
+from indexer.model.examples import Examples, Ints, balanced_weights, group_folds
 from indexer.model.svm import Calibration, Svm
+from storage.records import Doubles
 
 GAMMAS = (0.25, 0.45)  # kernel widths, for points whose mean square is 1
 COSTS = (1.2, 2.4)  # a wider grid picks by noise on a few hundred cases
 TIGHT_COST = 40.0  # for the search: machines that put nearly every reference case on its own label's side
 CACHE_MB = 4  # libsvm would keep a second copy of the kernel
 TUNING_CASES = 1200  # settings are chosen on at most about this many cases
-CALIBRATION_COST = 1.0  # weak regularisation, which keeps probabilities finite when classes separate
-BALANCE = 0.5  # 0 keeps the collection's class shares and 1 evens them; at 0 a rare class is never the label
+CALIBRATION_RIDGE = 1.0  # weak regularisation, which keeps probabilities finite when classes separate
+LEAST_SLOPE = 0.5  # log odds for each unit of a boundary's own margin; it keeps a small index from inverting the scale
 
 
-def fit_classifier(points: Doubles, examples: Examples, classes: int) -> tuple[Svm, Calibration, Calibration]:
-    """The SVM, and its calibration for one image and for the mean of an exam's views."""
+def fit_classifier(points: Doubles, examples: Examples, classes: int) -> tuple[Svm, Calibration, Calibration, Doubles]:
+    """The SVM; its calibration for one image, and for the mean of an exam's views; and the held-out margins."""
     ranks, folds = examples.ranks, group_folds(examples.ranks, examples.patients, seed=0)
     denser = ranks[:, None] > np.unique(ranks)[:-1]
     few = group_folds(ranks, examples.patients, seed=1, folds=-(-len(ranks) // TUNING_CASES)) == 0
@@ -37,6 +38,7 @@ def fit_classifier(points: Doubles, examples: Examples, classes: int) -> tuple[S
         Svm(points[support], weights[support], intercepts, gamma, cost),
         _fit_calibration(margins, ranks, classes),
         _fit_calibration(_patient_means(margins, examples.patients), ranks, classes),
+        margins,
     )
 
 
@@ -70,11 +72,21 @@ def _patient_means(margins: Doubles, patients: Ints) -> Doubles:
 
 
 def _fit_calibration(margins: Doubles, ranks: Ints, classes: int) -> Calibration:
-    importance = np.bincount(ranks)[ranks] ** -BALANCE
-    logistic = LogisticRegression(C=CALIBRATION_COST, solver="newton-cholesky")
-    logistic.fit(margins, ranks, importance / importance.mean())
-    weights, intercepts = np.zeros((margins.shape[1], classes)), np.full(classes, -np.inf)
-    intercepts[logistic.classes_] = 0
-    fitted = logistic.classes_[-len(logistic.coef_) :]  # of two classes, scikit-learn models only the second
-    weights[:, fitted], intercepts[fitted] = logistic.coef_.T, logistic.intercept_
+    """Adjacent-category logistic regression. No weight is negative, so a higher margin always means denser."""
+    held, boundaries = np.unique(ranks), margins.shape[1]
+    inputs, truths = np.column_stack([margins, np.ones(len(ranks))]), ranks[:, None] == held
+    importance, passed = balanced_weights(ranks)[:, None], np.triu(np.ones((boundaries, len(held))), 1)
+
+    def cost(flat: Doubles) -> tuple[float, Doubles]:
+        steps = flat.reshape(-1, boundaries)  # the log odds of each class against the one before
+        logs = log_softmax(inputs @ steps @ passed, axis=1)
+        ridge = CALIBRATION_RIDGE * np.vstack([steps[:-1], np.zeros(boundaries)])
+        gradient = inputs.T @ (importance * (np.exp(logs) - truths)) @ passed.T + ridge
+        return (ridge * steps).sum() / 2 - (importance * logs)[truths].sum(), gradient.ravel()
+
+    least = np.append(LEAST_SLOPE * np.eye(boundaries), np.full(boundaries, -np.inf))
+    steps = minimize(cost, least.clip(0), jac=True, bounds=[(low, None) for low in least]).x
+    logits = steps.reshape(-1, boundaries) @ passed
+    weights, intercepts = np.zeros((boundaries, classes)), np.full(classes, -np.inf)
+    weights[:, held], intercepts[held] = logits[:-1], logits[-1]
     return Calibration(weights, intercepts)

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from indexer.density import Scale
 from indexer.errors import CollectionError
-from storage.records import Case, Floats, Rows
+from storage.records import Case, Doubles, Floats, Rows
 
 Ints = NDArray[np.intp]
 
 UNLABELLED = -1
 FOLDS = 5
+BALANCE = 0.5  # 0 keeps the collection's class shares and 1 evens them; at 0 a rare class is never the label
 MAX_TRAINING = 3000  # cases; the SVM's time grows with their square
 GROUP_FLOOR = 100  # cases of one class and source that a sample keeps, where there are so many
 MIN_CASES = 5  # fewer give no spread to scale by
@@ -45,8 +46,14 @@ def ranks_of(densities: Sequence[str | None], scale: Scale) -> Ints:
     return np.array([scale.index(density) if density else UNLABELLED for density in densities], np.intp)
 
 
+def balanced_weights(ranks: Ints) -> Doubles:
+    """Each labelled case's weight in a fit: 1 on average, and more in a rare class."""
+    weights = np.bincount(ranks)[ranks] ** -BALANCE
+    return weights / weights.mean()
+
+
 def group_folds(ranks: Ints, patients: Ints, seed: int, folds: int = FOLDS) -> Ints:
-    """Each case's fold. Patients are shuffled, sorted by class and dealt like cards, which stratifies them."""
+    """Stratified group folds: each case's fold, with patients shuffled and spread evenly by class."""
     _, first, patient = np.unique(patients, return_index=True, return_inverse=True)
     order = np.lexsort((np.random.default_rng(seed).random(len(first)), ranks[first]))
     return (np.argsort(order) % folds)[patient]

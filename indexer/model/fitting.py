@@ -1,26 +1,32 @@
 """Fit a model with scikit-learn. Everything in it, settings too, comes from the examples that are given."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.decomposition import NMF, PCA
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
-from indexer.descriptors import pixels, texture
+from indexer.descriptors import pixels, portable, texture
+from indexer.descriptors.descriptor import TEXTURE_START
 from indexer.model.basis import Basis, Metric, Scaling
 from indexer.model.classifier import fit_classifier
 from indexer.model.examples import UNLABELLED, Examples, Ints
-from indexer.model.gauges import fit_gauges
+from indexer.model.grading import fit_grading, svm_share
+from indexer.model.judging import Blend
+from indexer.model.limits import fit_distances
 from indexer.model.model import BATCH, Model
-from indexer.model.nnls import Doubles
-from indexer.settings import Settings
-from storage.records import Floats
+from indexer.settings import Kind, Settings
+from storage.records import Doubles, Floats
 
 SPAN = 6.0  # standard deviations on each side of a feature's mean that are scaled to [0, 1]
 NMF_ROUNDS = 30  # later rounds turn the parts but no longer change what they span
 SEARCH_AXES = 32  # of the encodings' main axes; fewer dimensions keep a large search fast
+PORTABLE_SHARE = {"film": 0.2, "roi": 0.15}  # of the factors, which go to the portable features
+RAREST_VIEW = 0.03  # share of the cases; the network mistakes fewer views than this
 
 _THREADS = ThreadpoolController()
 
@@ -30,23 +36,53 @@ def fit(examples: Examples, settings: Settings) -> Model:
     with _THREADS.limit(limits=1), config_context(skip_parameter_validation=True, assume_finite=True):
         scaling = _fit_scaling(examples.descriptors, settings)
         basis, encodings = _factorize(scaling(examples.descriptors), examples.ranks, settings)
-        # What counts double in the search, for its looks, counts half for the label.
-        for_label = basis.parts / np.resize(scaling.weights, basis.parts.shape[1]) ** 2
-        metric, search = _fit_metric(for_label, encodings, None), _fit_metric(basis.parts, encodings, SEARCH_AXES)
-        unlabelled = (scaling, basis, metric, search, *fit_gauges(examples, settings.kind))
+        model = Model(
+            scaling, basis, *_fit_metrics(scaling, basis, encodings, settings), *fit_distances(examples, settings.kind)
+        )
+        if settings.method == "texture":
+            model = replace(model, portable=_fit_portable_metric(basis, encodings, settings))
         known = examples.ranks != UNLABELLED
         if len(set(examples.ranks[known])) < 2:
-            return Model(*unlabelled)
-        return Model(*unlabelled, *fit_classifier(metric(encodings[known]), examples[known], len(settings.scale)))
+            return model
+        return _with_labels(model, examples[known], encodings[known], settings)
+
+
+def _with_labels(model: Model, examples: Examples, encodings: Floats, settings: Settings) -> Model:
+    svm, calibration, for_exams, margins = fit_classifier(model.metric(encodings), examples, len(settings.scale))
+    model = replace(model, svm=svm, calibration=calibration, exam_calibration=for_exams)
+    if settings.method == "pixels":
+        return model
+    grading = fit_grading(examples, settings.scale)
+    share = svm_share(examples, grading, calibration.probabilities(margins))
+    return replace(model, grading=grading, blend=Blend(share, of_rois=settings.kind == "roi"))
 
 
 def _fit_scaling(descriptors: Floats, settings: Settings) -> Scaling:
     if settings.method == "pixels":
         ones = np.ones(np.prod(pixels.SHAPE[settings.kind]))
         return Scaling(0 * ones, ones, ones, complement=False)
-    reach = SPAN * np.maximum(descriptors.std(axis=0, dtype=float), texture.LEAST_SPREAD)
-    low = descriptors.mean(axis=0, dtype=float) - reach
-    return Scaling(low, 1 / (2 * reach), texture.weights(settings.kind), complement=True)
+    textures = descriptors[:, TEXTURE_START:][:, : texture.LENGTH[settings.kind]]
+    reach = SPAN * np.maximum(textures.std(axis=0, dtype=float), texture.LEAST_SPREAD)
+    low, high, weights = (portable.each_feature(settings.kind, field) for field in ("low", "high", "search"))
+    if settings.kind == "film" and not _has_both_views(descriptors):
+        high[portable.VIEW] = np.inf
+    return Scaling(
+        low=np.append(textures.mean(axis=0, dtype=float) - reach, low),
+        gain=1 / np.append(2 * reach, high - low),
+        weights=np.append(texture.weights(settings.kind), weights),
+        complement=True,
+    )
+
+
+def _has_both_views(descriptors: Floats) -> bool:
+    """If not, the view must not count: the few cases mistaken for the other view would be nearest to all of it."""
+    oblique = descriptors[:, -portable.LENGTH["film"] + portable.VIEW] > 0.5
+    return bool(RAREST_VIEW < oblique.mean() < 1 - RAREST_VIEW)
+
+
+def _is_portable(kind: Kind) -> NDArray[np.bool_]:
+    """For each column of a row that the `texture` method factorizes."""
+    return np.tile(np.repeat([False, True], [texture.LENGTH[kind], portable.LENGTH[kind]]), 2)
 
 
 def _factorize(rows: Doubles, ranks: Ints, settings: Settings) -> tuple[Basis, Floats]:
@@ -58,10 +94,18 @@ def _fit_basis(rows: Doubles, ranks: Ints, settings: Settings) -> Basis:
     if settings.decomposition == "pca":
         pca = PCA(min(settings.factors, *rows.shape), random_state=0).fit(rows)
         return Basis(pca.components_, pca.mean_)
-    classes = np.unique(ranks[ranks != UNLABELLED])
-    by_class = settings.method == "pixels" and len(classes) > 0
-    groups = [rows[ranks == rank] for rank in classes] if by_class else [rows]
-    return Basis(np.vstack([nmf_parts(group, settings.factors) for group in groups]))
+    if settings.method == "pixels":
+        groups = [rows[ranks == rank] for rank in np.unique(ranks[ranks != UNLABELLED])] or [rows]
+        return Basis(np.vstack([nmf_parts(group, settings.factors) for group in groups]))
+    # No part spans both sorts of feature, so another scanner's texture cannot disturb the portable weights.
+    columns, count = _is_portable(settings.kind), int(PORTABLE_SHARE[settings.kind] * settings.factors)
+    blocks = []
+    for chosen, factors in ((~columns, settings.factors - count), (columns, count)):
+        if factors:
+            parts = nmf_parts(rows[:, chosen], factors)
+            blocks.append(np.zeros((len(parts), len(columns))))
+            blocks[-1][:, chosen] = parts
+    return Basis(np.vstack(blocks))
 
 
 def nmf_parts(rows: Doubles, factors: int) -> Doubles:
@@ -72,11 +116,27 @@ def nmf_parts(rows: Doubles, factors: int) -> Doubles:
     return parts / np.maximum(np.linalg.norm(parts, axis=1, keepdims=True), 1e-12)
 
 
-def _fit_metric(parts: Doubles, encodings: Floats, keep: int | None) -> Metric:
-    """Compare encodings by their reconstructions, on its main axes, scaled to a mean square of 1."""
+def _fit_metrics(scaling: Scaling, basis: Basis, encodings: Floats, settings: Settings) -> tuple[Metric, Metric]:
+    """For the SVM, and for the search."""
+    if settings.method == "pixels":
+        return _fit_metric(basis.parts, encodings, None), _fit_metric(basis.parts, encodings, SEARCH_AXES)
+    textures = basis.parts * ~_is_portable(settings.kind)
+    # Texture that counts double in the search, for its looks, counts half for the label.
+    for_label = np.append(1 / texture.weights(settings.kind), portable.each_feature(settings.kind, "label"))
+    parts = basis.parts * np.tile(for_label / scaling.weights, 2)
+    return _fit_metric(parts, encodings, None), _fit_metric(textures, encodings, SEARCH_AXES)
+
+
+def _fit_portable_metric(basis: Basis, encodings: Floats, settings: Settings) -> Metric:
+    parts = basis.parts * _is_portable(settings.kind)
+    return _fit_metric(parts, encodings, int(parts.any(axis=1).sum()), rescale=False)
+
+
+def _fit_metric(parts: Doubles, encodings: Floats, keep: int | None, *, rescale: bool = True) -> Metric:
+    """Compare encodings by their reconstructions, on its main axes; with `rescale`, at a mean square of 1."""
     centre = encodings.mean(axis=0, dtype=float)
-    root = np.linalg.cholesky(Basis(parts).gram)
+    root = np.linalg.qr(parts.T).R.T
     points = (encodings - centre) @ root
     variances, axes = np.linalg.eigh(points.T @ points / len(points))
-    size = np.sqrt(variances[::-1][:keep].clip(0).sum())
+    size = np.sqrt(variances[::-1][:keep].clip(0).sum()) if rescale else 1
     return Metric(centre, root @ axes[:, ::-1][:, :keep] / (size or 1))

@@ -7,16 +7,18 @@ from typing import Any, Self
 
 import numpy as np
 
+from indexer.descriptors.descriptor import scores_of
 from indexer.model.basis import Basis, Metric, Scaling
-from indexer.model.examples import Ints
-from indexer.model.familiarity import Gauge, Trust
-from indexer.model.nnls import Doubles
+from indexer.model.familiarity import Mahalanobis
+from indexer.model.judging import Blend, Doubt, Judgement, Opinion, judge
 from indexer.model.svm import Calibration, Svm
-from storage.records import Floats
+from indexer.network.grades import Grading
+from storage.records import Doubles, Floats
 
 BATCH = 64  # descriptors; keeps the working arrays inside the processor's cache
 DENSITY_WEIGHT = 0.5  # in a search vector, against 1 for the encoding, which stays dominant within a class
-FOREIGN_ODDS = 1.6  # times chance: how probable an end of the scale must be, to label a foreign image with it
+SCORE_WEIGHT = 0.4  # in a search vector, for each grade of the network's score
+FOREIGN = 0.5  # familiarity under which a search ignores texture
 
 
 @dataclass(frozen=True)
@@ -31,23 +33,12 @@ class Encoded:
 
 
 @dataclass(frozen=True)
-class Opinion:
-    """What the model thinks of one image, before it becomes a label."""
+class Probe:
+    """What to search for."""
 
-    margins: Doubles
-    trust: Trust
-
-
-@dataclass(frozen=True)
-class Judgement:
-    familiar: bool
-    probabilities: Doubles | None = None
-    """None if the label is withheld, or the model has no SVM."""
-
-    @property
-    def rank(self) -> int | None:
-        """The label is the most probable class, so the two never disagree."""
-        return None if self.probabilities is None else int(self.probabilities.argmax())
+    vector: Floats
+    offset: float = 0.0
+    """The part of every squared distance that comes from texture which the search ignores."""
 
 
 @dataclass(frozen=True)
@@ -57,13 +48,18 @@ class Model:
     metric: Metric
     """For the SVM."""
     search: Metric
-    """For FAISS."""
-    tissue: Gauge
-    scanner: Gauge
+    """For FAISS, over what belongs to the reference's scanners: the texture, or the pixels."""
+    tissue: Mahalanobis
+    scanner: Mahalanobis
+    portable: Metric | None = None
+    """For FAISS, over what carries across scanners. None for the `pixels` method, which uses no network."""
     svm: Svm | None = None
     calibration: Calibration | None = None
     exam_calibration: Calibration | None = None
     """For the mean margins of several views, which are less noisy than one view's."""
+    grading: Grading | None = None
+    """The network's score, cut where this reference's labels cut it."""
+    blend: Blend | None = None
 
     def encode(self, descriptors: Floats) -> Encoded:
         """Each row's answer is the same, to the last bit, alone or in any batch."""
@@ -75,28 +71,40 @@ class Model:
         outputs = self.svm.margins(self.metric(encodings)) if self.svm else np.empty((len(encodings), 0))
         margins, tight_margins = np.hsplit(outputs, 2)
         vectors = np.hstack([self.search(encodings), DENSITY_WEIGHT * np.tanh(tight_margins)])
+        if self.portable:
+            # At length 1, this part of every case is equally far from a probe that leaves it at 0.
+            vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+            scores = self._scores(descriptors, tight_margins)
+            vectors = np.column_stack([vectors, self.portable(encodings), SCORE_WEIGHT * scores])
         return encodings, vectors.astype(np.float32), margins
 
+    def _scores(self, descriptors: Floats, margins: Doubles) -> Doubles:
+        """The network's scores. An image that was an ROI gets the one that is typical of its class under the SVM."""
+        scores, typical = scores_of(descriptors), np.zeros(len(descriptors))
+        if self.grading and self.calibration:
+            middles = self.grading.middles[self.calibration.held]
+            typical = middles[0] + ((1 + margins.clip(-1, 1)) / 2 * np.diff(middles)).sum(axis=1)
+        return np.where(np.isnan(scores), typical, scores)
+
     def opinions(self, descriptors: Floats, encoded: Encoded) -> list[Opinion]:
-        trusts: Ints = np.maximum(self.tissue.trust(descriptors), self.scanner.trust(descriptors))
-        return [Opinion(margins, Trust(trust)) for margins, trust in zip(encoded.margins, trusts, strict=True)]
+        familiarities = np.minimum(self.tissue.familiarity(descriptors), self.scanner.familiarity(descriptors))
+        scores = [None if np.isnan(score) else score for score in scores_of(descriptors).tolist()]
+        return [Opinion(*each) for each in zip(encoded.margins, familiarities.tolist(), scores, strict=True)]
+
+    def probe(self, vector: Floats, opinion: Opinion) -> Probe:
+        """Another scanner's texture would lead every query to the same few cases, so the search leaves it out."""
+        if not self.portable or opinion.score is None or opinion.familiarity >= FOREIGN:
+            return Probe(vector)
+        portable = np.arange(len(vector)) >= len(vector) - self.portable.axes.shape[1] - 1
+        return Probe(vector * portable, offset=1.0)
 
     def judge(self, views: Sequence[Opinion]) -> Judgement:
-        """Label an image, or an exam from those of its views that are not strange.
-
-        Another scanner shifts the boundaries between classes, but seldom across the whole scale. So a
-        foreign image is labelled only when it lies clearly at one end.
-        """
-        usable = [view for view in views if view.trust != Trust.STRANGE]
-        calibration = self.calibration if len(usable) == 1 else self.exam_calibration
-        if not usable or calibration is None:
-            return Judgement(bool(usable))
-        (probabilities,) = calibration.probabilities(np.mean([view.margins for view in usable], axis=0)[None])
-        if 2 * sum(view.trust == Trust.FOREIGN for view in usable) > len(usable):
-            known = probabilities[np.isfinite(calibration.intercepts)]
-            if max(known[0], known[-1]) < max(FOREIGN_ODDS / len(known), known.max()):
-                return Judgement(False)
-        return Judgement(True, probabilities)
+        """Label an image, or an exam's views together."""
+        calibration = self.exam_calibration if sum(view.familiarity > 0 for view in views) > 1 else self.calibration
+        if calibration:
+            return judge(views, calibration, self.grading, self.blend)
+        usable = any(view.familiarity > 0 or (self.portable and view.score is not None) for view in views)
+        return Judgement(None if usable else Doubt.UNLIKE)
 
     def to_bytes(self) -> bytes:
         """An .npz file whose arrays are named `part.field`."""
@@ -125,9 +133,12 @@ _PARTS: dict[str, Any] = {
     "basis": Basis,
     "metric": Metric,
     "search": Metric,
-    "tissue": Gauge,
-    "scanner": Gauge,
+    "tissue": Mahalanobis,
+    "scanner": Mahalanobis,
+    "portable": Metric,
     "svm": Svm,
     "calibration": Calibration,
     "exam_calibration": Calibration,
+    "grading": Grading,
+    "blend": Blend,
 }

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from indexer.model.nnls import Doubles, each_times
+from indexer.model.nnls import each_times
+from storage.records import Doubles
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,11 @@ class Calibration:
     weights: Doubles
     intercepts: Doubles
     """One for each class of the scale; −∞ for a class that had no cases."""
+
+    @property
+    def held(self) -> NDArray[np.bool_]:
+        """Which classes had cases."""
+        return np.isfinite(self.intercepts)
 
     def probabilities(self, margins: Doubles) -> Doubles:
         logits = each_times(margins, self.weights) + self.intercepts

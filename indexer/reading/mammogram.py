@@ -27,3 +27,5 @@ class Mammogram:
     spacing: float | None = None
     """Millimetres to one *stored* pixel, where the file says."""
     header: Header = field(default_factory=Header)
+    study_date: str | None = None
+    """As 2024-03-01. It is apart from `header`, which an index stores."""

@@ -1,11 +1,10 @@
-"""Labels, retrieval and trust on the real sets: `python -m tests.benchmarks.accuracy [SECTION...]`.
+"""Labels and retrieval on the real sets: `python -m tests.benchmarks.accuracy [SECTION...]`.
 
-The sections are development, held_out, retrieval, scanners, remedy and resaving; by default, all.
+The sections are development, held_out, retrieval and resaving; by default, all.
 """
 
 import sys
 import tempfile
-import zlib
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -23,11 +22,11 @@ from indexer.collection.collection import Collection
 from indexer.density import BINARY, BIRADS, MIAS
 from indexer.model.examples import Examples
 from indexer.model.validation import fit_as_build
+from indexer.network.provenance import was_trained_on
 from indexer.pipeline import Recipe
 from indexer.settings import Settings
 from indexer.workers import Workers, no_progress
 from tests.benchmarks.common import data_folder, heading, row
-from tests.not_mammograms import not_mammograms
 from tests.resavings import RESAVINGS
 
 DATA = data_folder()
@@ -35,6 +34,7 @@ SETS = {
     "MIAS ROIs": ("mias/roi", "mias/Info.txt"),
     "MIAS films": ("mias/raw", "mias/Info.txt"),
     "DDSM": ("ddsm/images", "ddsm/labels.csv"),
+    "CDD-CESM": ("cdd-cesm/images", "cdd-cesm/labels.csv"),
     "Mayo": ("digital/mayo", None),
 }
 SEEDS = range(5)
@@ -62,8 +62,18 @@ def part(found, chosen):
 
 
 def set_aside(found):
-    """The quarter of the DDSM patients on which nothing was tuned."""
-    return np.array([zlib.crc32(case.patient.encode()) % 4 == 0 for case in found.cases])
+    """The cases of patients that the installed network never saw."""
+    return np.array([case.id not in trained_on() for case in found.cases])
+
+
+def unseen(found):
+    return part(found, set_aside(found))
+
+
+@cache
+def trained_on():
+    files = (file for images, _ in SETS.values() for file in (DATA / images).iterdir())
+    return {file.stem for file in files if was_trained_on(file)}
 
 
 def report(name, reference, queries=None, splits=None):
@@ -104,7 +114,7 @@ def figures():
 
 def development():
     figures()
-    rois, films, ddsm = cohort("MIAS ROIs"), cohort("MIAS films"), cohort("DDSM")
+    rois, films = cohort("MIAS ROIs"), cohort("MIAS films")
     report("MIAS ROIs", rois)
     report("MIAS films", films)
     cut = cohort("MIAS films", "roi")
@@ -112,82 +122,38 @@ def development():
     report("MIAS ROIs, queried with films", rois, cut)
     report("MIAS ROIs, `pixels`", cohort("MIAS ROIs", method="pixels"))
     report("MIAS films, `--binary`", cohort("MIAS films", scale=BINARY))
-    report("DDSM, the three quarters used in development", part(ddsm, ~set_aside(ddsm)))
 
 
 def held_out():
     figures()
-    ddsm = cohort("DDSM")
-    aside = set_aside(ddsm)
-    report("DDSM, the quarter set aside", ddsm, splits=[Split(np.flatnonzero(~aside), np.flatnonzero(aside))])
-    report("DDSM, all", ddsm)
-    report("DDSM, all, `--binary`", cohort("DDSM", scale=BINARY))
+    for name in ("DDSM", "CDD-CESM"):
+        found = cohort(name)
+        aside = set_aside(found)
+        if not aside.all():
+            report(
+                f"{name}, with the other patients as the index",
+                found,
+                splits=[Split(np.flatnonzero(~aside), np.flatnonzero(aside))],
+            )
+        report(f"{name}, cross-validated among themselves", unseen(found))
+    report("DDSM, the same with `--binary`", unseen(cohort("DDSM", scale=BINARY)))
 
 
 def retrieval():
     heading("one breast of each patient indexed", "the other finds it in its top ten")
     for name in ("MIAS ROIs", "MIAS films"):
         found, hits = cohort(name), []
+        sides = np.array([int(case.id[3:]) % 2 for case in found.cases])
         for side in (0, 1):
-            indexed, other = (found.examples[np.arange(start, len(found.cases), 2)] for start in (side, 1 - side))
+            indexed, other = found.examples[sides == side], found.examples[sides != side]
             model = fit_as_build(indexed, settings_of(found))
-            known, asked = (model.encode(half.descriptors).vectors for half in (indexed, other))
+            known, encoded = model.encode(indexed.descriptors).vectors, model.encode(other.descriptors)
+            asked = np.array(
+                [one.vector for one in map(model.probe, encoded.vectors, model.opinions(other.descriptors, encoded))]
+            )
             nearest = np.linalg.norm(asked[:, None] - known, axis=2).argsort(axis=1)[:, :10]
             hits += (indexed.patients[nearest] == other.patients[:, None]).any(axis=1).tolist()
         row(name, f"{np.mean(hits):.2f}")
-
-
-def ranks(model, examples):
-    """Each example's label, or -1 where it is withheld."""
-    opinions = model.opinions(examples.descriptors, model.encode(examples.descriptors))
-    return np.array([-1 if (rank := model.judge([one]).rank) is None else rank for one in opinions])
-
-
-def scanners():
-    heading("index", "queries", "answered", "class a, labelled other than F", "class d, labelled other than D")
-    for name in ("MIAS ROIs", "MIAS films"):
-        reference = cohort(name)
-        model = fit_as_build(reference.examples, settings_of(reference))
-        for other in ("DDSM", "Mayo"):
-            queries = cohort(other, reference.recipe.describes).examples
-            labels, cells = ranks(model, queries), []
-            for truth, right in ((0, 0), (3, 2)):
-                given = labels[queries.ranks == truth]
-                wrong = ((given >= 0) & (given != right)).sum()
-                cells.append(f"{wrong / len(given):.0%} ({wrong} of {len(given)}; {(given >= 0).sum()} answered)")
-            row(name, other, f"{(labels >= 0).mean():.0%}", *cells)
-    heading("index", "photographs, text and noise given a label")
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, method in (
-            ("MIAS ROIs", "texture"),
-            ("MIAS ROIs", "pixels"),
-            ("MIAS films", "texture"),
-            ("DDSM", "texture"),
-        ):
-            images, labels = (DATA / path for path in SETS[name])
-            with cbir.Index.build(images, labels, path=Path(scratch, name + method), method=method) as index:
-                results = list(index.query_many(not_mammograms()))
-            labelled = [result.image for result in results if result.density]
-            row(f"{name}, `{method}`", f"{len(labelled)} of {len(results)} {' '.join(labelled)}")
-
-
-def remedy():
-    """Dense or not, since the two sets' own scales differ. Half of the DDSM patients are the queries."""
-    heading("DDSM patients added to the MIAS films", "answered", "right, of the answered")
-    mias, ddsm = cohort("MIAS films", scale=BINARY), cohort("DDSM", scale=BINARY).examples
-    for count in (0, 5, 10, 20, 40, 80):
-        answered, right = [], []
-        for seed in SEEDS:
-            patients = np.random.default_rng(seed).permutation(np.unique(ddsm.patients))
-            local, queries = (
-                ddsm[np.isin(ddsm.patients, some)] for some in (patients[:count], patients[len(patients) // 2 :])
-            )
-            local = replace(local, patients=local.patients + len(mias.cases))
-            both = Examples(*map(np.concatenate, zip(vars(mias.examples).values(), vars(local).values(), strict=True)))
-            labels = ranks(fit_as_build(both, settings_of(mias)), queries)
-            answered += (labels >= 0).tolist()
-            right += (labels == queries.ranks)[labels >= 0].tolist()
-        row(count, f"{np.mean(answered):.0%}", f"{np.mean(right):.0%}")
 
 
 def shifted_and_noisy(film, folder):
@@ -225,7 +191,7 @@ def resaving():
             for number, images in enumerate(("raw", "roi", "raw"))
         ]
         for index in indexes[:2]:
-            index.remove(names)
+            index.remove(set(names) & {case.id for case in index.cases()})
             index.rebuild()
         before = [[result.density for result in index.query_many(tried)] for index in indexes[:2]]
         for name, resave in (RESAVINGS | extras).items():
@@ -249,6 +215,6 @@ def resaving():
 
 
 if __name__ == "__main__":
-    sections = {one.__name__: one for one in (development, held_out, retrieval, scanners, remedy, resaving)}
+    sections = {one.__name__: one for one in (development, held_out, retrieval, resaving)}
     for section in sys.argv[1:] or sections:
         sections[section]()

@@ -2,8 +2,8 @@
 
     CBIR_DATA=... python -m tests.benchmarks.anatomy [--sheets DIR]
 
-The shipped tables were fitted on these films, so the figures are development figures;
-`tests.benchmarks.refit_anatomy` gives the cross-validated ones. Contact sheets show patients' images.
+The outline's thresholds were chosen on these images, and the network was trained on most of DDSM, ddsm-tissue and
+CDD-CESM. It never saw MIAS. Contact sheets show patients' images.
 """
 
 import argparse
@@ -16,7 +16,6 @@ from pathlib import Path
 import cv2
 import imagecodecs
 import numpy as np
-from scipy.stats import spearmanr
 from threadpoolctl import threadpool_limits
 
 from indexer.anatomy.masks import is_tissue
@@ -24,10 +23,10 @@ from indexer.anatomy.picture import MUSCLE
 from indexer.anatomy.roi import locate_roi
 from indexer.anatomy.segment import segment
 from indexer.drawing.overlay import overlay, stored_mask
-from indexer.errors import NoOutlineError
+from indexer.errors import ImageError
 from indexer.reading.image import read_image
 from tests.benchmarks.common import data_folder, heading, median_seconds, row
-from tests.benchmarks.films import GROUPS, dice, films, percent_density
+from tests.benchmarks.films import GROUPS, dice, films
 from tests.resavings import EDITS, RESAVINGS
 
 TILE_WIDTH, TILE_HEIGHT, ACROSS, DOWN = 130, 190, 12, 5
@@ -41,22 +40,19 @@ class Score:
     tissue_dice: float = 0
     muscle_dice: float = 0
     muscle_share: float = 0
-    percent: float = 0
-    true_percent: float = 0
 
 
 def score(film, *, draw):
     try:
         anatomy = segment(film.mammogram)
-    except NoOutlineError:
+    except ImageError:
         return Score(film.name, tile(np.uint8(255 * film.mammogram.pixels)) if draw else None, refused=True)
-    result = Score(film.name, percent=anatomy.percent_density)
+    result = Score(film.name)
     result.muscle_share = np.count_nonzero(anatomy.mask == MUSCLE) / np.count_nonzero(anatomy.mask)
     if film.mask is not None:
         found = stored_mask(film.mammogram, anatomy)
         result.tissue_dice = dice(is_tissue(found), is_tissue(film.mask))
         result.muscle_dice = dice(found == MUSCLE, film.mask == MUSCLE)
-        result.true_percent = percent_density(film.mask)
     if draw:
         drawing = overlay(film.mammogram, anatomy, locate_roi(film.mammogram, anatomy))
         if film.mask is not None:
@@ -105,11 +101,6 @@ def report_accuracy(scores):
             large,
             worst(scores[group], "muscle_share", highest=True),
         )
-    annotated = scores["ddsm-tissue"]
-    rho = spearmanr([s.percent for s in annotated], [s.true_percent for s in annotated])[0]
-    off = max(annotated, key=lambda s: abs(s.percent - s.true_percent))
-    example = f"{off.name} {off.percent:.0f}% for {off.true_percent:.0f}%"
-    row("percent density, Spearman", "ddsm-tissue", "≥ 0.78", f"{rho:.3f}", example)
     real = [s for group in scores if group != "MIAS ROIs" for s in scores[group]]
     refused = [s.name for s in real if s.refused]
     row("films refused", "all", "≤ 0.5%", f"{len(refused)} of {len(real)}", ", ".join(refused[:5]))

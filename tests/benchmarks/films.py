@@ -1,12 +1,10 @@
-"""The real films and masks on which anatomy is fitted and measured."""
+"""The real films and masks on which anatomy is measured."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from indexer.anatomy.masks import is_tissue
-from indexer.anatomy.picture import DENSE
 from indexer.reading.image import read_image
 from indexer.reading.mammogram import Mammogram
 
@@ -16,6 +14,7 @@ GROUPS = {
     "DDSM CC": ("ddsm/images/*_CC.*", None),
     "DDSM MLO": ("ddsm/images/*_MLO.*", None),
     "digital": ("digital/*/*.??g", None),
+    "CDD-CESM": ("cdd-cesm/images/*", None),
     "DICOM": ("dicom/MG1_*", None),
     "MIAS cleaned": ("mias/cleaned/*", None),
     "MIAS ROIs": ("mias/roi/*", None),
@@ -28,10 +27,6 @@ class Film:
     mammogram: Mammogram
     mask: np.ndarray | None
 
-    @property
-    def patient(self):
-        return f"mias {(int(self.name[3:]) + 1) // 2}" if self.name.startswith("mdb") else self.name[:6]
-
 
 def films(data, group, every=1):
     pattern, masks = GROUPS[group]
@@ -43,7 +38,3 @@ def films(data, group, every=1):
 def dice(found, true):
     total = np.count_nonzero(found) + np.count_nonzero(true)
     return 2 * np.count_nonzero(found & true) / total if total else 1.0
-
-
-def percent_density(mask):
-    return 100 * np.count_nonzero(mask == DENSE) / np.count_nonzero(is_tissue(mask))

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from indexer.anatomy.masks import percent_density
 from indexer.anatomy.picture import BACKGROUND, DENSE, FAT, MUSCLE
 from indexer.drawing.phantom import phantom
-from tests.benchmarks.films import dice, percent_density
+from tests.benchmarks.films import dice
 
 
 @pytest.mark.parametrize("density", [0, 0.1, 0.5, 0.9, 1])

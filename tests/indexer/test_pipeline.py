@@ -1,3 +1,5 @@
+import itertools
+
 import cv2
 import numpy as np
 import pytest
@@ -5,21 +7,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from indexer.anatomy.picture import Picture
-from indexer.descriptors import pattern, texture
+from indexer.descriptors import descriptor, pattern, texture
 from indexer.drawing.phantom import phantom
 from indexer.errors import ClusterError, ImageError
-from indexer.pipeline import Input, Recipe, describe, describe_to_keep, descriptor_of
+from indexer.pipeline import Input, Recipe, describe, describe_to_keep
 
 FILM = phantom(0.4, 1)
 ROI = FILM.pixels[420:640, 110:300]
 
 
-@pytest.mark.parametrize("method", ["texture", "pixels"])
 @pytest.mark.parametrize("kind", ["roi", "film"])
-def test_the_stored_picture_is_enough_to_describe_a_case_again(method, kind):
-    kept = describe_to_keep(Recipe(method=method, describes=kind), Input(FILM.pixels))
-    assert np.array_equal(descriptor_of(method, Picture.from_png(kept.png, kind)), kept.descriptor)
-    assert method == "pixels" or len(kept.descriptor) == texture.LENGTH[kind]
+def test_the_stored_picture_is_enough_to_change_the_method(kind):
+    kept = {
+        one: describe_to_keep(Recipe(method=one, describes=kind), Input(FILM.pixels)) for one in ("texture", "pixels")
+    }
+    for old, new in itertools.permutations(kept):
+        changed = descriptor.for_method(new, Picture.from_png(kept[old].png, kind), kept[old].descriptor)
+        assert np.array_equal(changed, kept[new].descriptor)
+    assert len(kept["texture"].descriptor) == descriptor.length(kind)
 
 
 @pytest.mark.parametrize(("pixels", "kind"), [(FILM.pixels, "film"), (ROI, "roi")])
@@ -53,7 +58,7 @@ def test_a_worker_of_another_release_does_no_work():
 def test_any_roi_has_a_finite_descriptor(seed, cover, grays):
     random = np.random.default_rng(seed)
     pixels = (random.integers(0, grays, (300, 300)) * (random.random((300, 300)) < cover)).astype(np.uint8)
-    assert np.isfinite(texture.describe(Picture(pixels))).all()
+    assert np.isfinite(descriptor.describe("texture", Picture(pixels), None)).all()
 
 
 def test_gain_changes_little_and_the_signature_follows_sharpness():

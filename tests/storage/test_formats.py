@@ -1,14 +1,13 @@
 """An index of every released format must open, whole. Never make these fixtures again: add one for a new format."""
 
 import tarfile
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import cbir
-from indexer.anatomy.picture import Picture
-from indexer.pipeline import descriptor_of
+from indexer.drawing.phantom import phantom
 from indexer.settings import PIPELINE
 
 
@@ -31,12 +30,17 @@ def test_format_1_opens_whole(format_1):
     assert format_1.verify().sound
     assert {one.id for one in format_1.query_case(late.id).neighbours} == set(cases)
     format_1.rebuild()
-    assert {case.id: case for case in format_1.cases()} == cases
+    # Percent density is measured, not given, so a new pipeline measures it again.
+    assert {one.id: replace(one, percent_density=cases[one.id].percent_density) for one in format_1.cases()} == cases
 
 
-def test_descriptors_change_only_with_the_pipeline_version(format_1):
-    with format_1.store.reading() as reader:
-        stored = reader.array("descriptor", reader.column("id"))
-        pictures = [Picture.from_png(reader.picture(row), "film") for row in reader.column("id")]
-    again = np.array([descriptor_of("texture", picture) for picture in pictures])
-    assert (np.abs(again - stored).mean() < 1e-3) == (format_1.info().pipeline == PIPELINE)
+def test_a_rebuild_brings_an_old_pipeline_to_the_answers_of_a_new_index(format_1):
+    film = phantom(0.7, 40).pixels
+    with pytest.raises(cbir.IndexVersionError, match="run cbir rebuild"):
+        format_1.query(film)
+    assert format_1.rebuild().described_again
+    result = format_1.query(film)
+    assert (result.density, result.neighbours[0].density) == ("D", "D")
+    stored, fresh = format_1.query_case("phantom002L"), next(cbir.measure(phantom(0.52 + 0.23 * 0.236, 2).pixels))
+    assert stored.birads == fresh.density
+    assert stored.percent_density == pytest.approx(fresh.percent_density, abs=3)

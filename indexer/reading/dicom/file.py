@@ -5,7 +5,7 @@ from typing import BinaryIO
 from indexer.errors import ImageError
 from indexer.reading.dicom.decoding import Layout, decode
 from indexer.reading.dicom.refusals import check_kind
-from indexer.reading.dicom.tags import header_of, read_tags, spacing_of
+from indexer.reading.dicom.tags import header_of, read_tags, spacing_of, study_date_of
 from indexer.reading.dicom.voi import apply_voi
 from indexer.reading.formats import read_rest
 from indexer.reading.mammogram import Mammogram
@@ -19,9 +19,9 @@ def read_dicom(stream: BinaryIO, detail: int) -> Mammogram:
         check_kind(tags)
         if pixels_at is None:
             raise ImageError("the DICOM file is cut short or holds no image; copy or export it again")
-        layout, spacing, header = Layout.of(tags), spacing_of(tags), header_of(tags)
+        layout, spacing, header, day = Layout.of(tags), spacing_of(tags), header_of(tags), study_date_of(tags)
     stream.seek(pixels_at)
     stored = reduce(decode(read_rest(stream), layout, detail), detail)
     with no_warnings():
         pixels = apply_voi(stored, tags, layout) if stored.ndim == 2 else to_gray(stored, detail)
-    return Mammogram(pixels, layout.shape, spacing, header)
+    return Mammogram(pixels, layout.shape, spacing, header, day)

@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Sequence
+from datetime import date
 from typing import Any, BinaryIO
 
 from pydicom import Dataset, FileDataset, filereader, uid
@@ -78,6 +79,13 @@ def header_of(tags: Dataset) -> Header:
         view=view_of(text(tags, "ViewPosition") or "".join(coded_views[:1])),
         laterality=laterality_of(text(tags, "ImageLaterality") or text(tags, "Laterality")),
     )
+
+
+def study_date_of(tags: Dataset) -> str | None:
+    try:
+        return date.fromisoformat(text(tags, "StudyDate").replace(".", "")).isoformat()
+    except ValueError:
+        return None
 
 
 def spacing_of(tags: Dataset) -> float | None:

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from indexer.anatomy.masks import is_tissue
+from indexer.anatomy.masks import is_tissue, percent_density
 from indexer.anatomy.picture import DENSE, FAT, MUSCLE
 from indexer.anatomy.segment import TISSUE_AREA, segment
 from indexer.drawing.overlay import stored_mask
 from indexer.errors import ImageError
-from tests.benchmarks.films import dice, percent_density
+from tests.benchmarks.films import dice
 from tests.indexer.anatomy.conftest import mammogram
 
 

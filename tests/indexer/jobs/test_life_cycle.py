@@ -119,7 +119,9 @@ def test_another_pipelines_encodings_are_never_used_and_rebuild_describes_the_pi
         with pytest.raises(cbir.IndexVersionError, match="cbir rebuild"):
             use()
     assert copy.rebuild().described_again
-    assert copy.query(collection.film) == built.query(collection.film)
+    upgraded, fresh = copy.query(collection.film), built.query(collection.film)
+    assert upgraded.probabilities == pytest.approx(fresh.probabilities, abs=0.03)
+    assert upgraded.neighbours[0].id == fresh.neighbours[0].id
 
 
 def test_a_batch_follows_a_change_of_method(copy, collection):

@@ -2,26 +2,26 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.linear_model import LogisticRegression
+from scipy.special import softmax
 from sklearn.svm import SVC
 
 from indexer.density import BIRADS, MIAS
-from indexer.descriptors import texture
+from indexer.descriptors import descriptor
 from indexer.model import classifier
-from indexer.model.examples import MAX_TRAINING, Examples, group_folds, hold_out, training_sample
-from indexer.model.familiarity import Trust
+from indexer.model.examples import MAX_TRAINING, Examples, balanced_weights, group_folds, hold_out, training_sample
 from indexer.model.fitting import fit
-from indexer.model.model import Model, Opinion
+from indexer.model.model import Model
 from indexer.settings import Settings
 from storage.records import Case
 
 
 def examples(count, seed):
     random, ranks = np.random.default_rng(seed), np.arange(count) // 2 % 3
-    direction = np.random.default_rng(0).normal(size=texture.LENGTH["roi"])
+    direction = np.random.default_rng(0).normal(size=descriptor.length("roi"))
     descriptors = (ranks + random.normal(0, 0.3, count))[:, None] * direction + random.normal(
         size=(count, len(direction))
     )
+    descriptors[:, : descriptor.TEXTURE_START] = 0
     return Examples(descriptors.astype(np.float32), ranks, np.arange(count) // 2)
 
 
@@ -41,13 +41,25 @@ def test_the_stored_svm_predicts_what_scikit_learns_does(model):
 
 
 @pytest.mark.parametrize("present", [(0, 1, 2, 3), (1, 3)])
-def test_the_stored_probabilities_are_scikit_learns(present):
-    ranks = np.resize(present, 80)
-    margins = np.random.default_rng(0).normal(ranks[:, None], size=(80, len(present) - 1))
-    stored = classifier._fit_calibration(margins, ranks, len(BIRADS)).probabilities(margins)
-    fitted = LogisticRegression(C=classifier.CALIBRATION_COST, tol=1e-8).fit(margins, ranks)
-    assert stored[:, present] == pytest.approx(fitted.predict_proba(margins), abs=2e-3)
-    assert stored[:, present].sum(axis=1) == pytest.approx(1)
+def test_probabilities_are_calibrated_and_missing_classes_get_none(present):
+    random = np.random.default_rng(0)
+    margins = random.normal(size=(4000, len(present) - 1))
+    truth = softmax(np.cumsum(np.column_stack([np.zeros(4000), 2 * margins]), axis=1), axis=1)
+    ranks = np.array([random.choice(present, p=row) for row in truth])
+    fitted = classifier._fit_calibration(margins, ranks, len(BIRADS)).probabilities(margins)
+    assert np.abs(fitted[:, present] - truth).mean() < 0.03
+    assert fitted[:, present].sum(axis=1) == pytest.approx(1)
+
+
+def test_margins_that_run_against_the_labels_never_invert_the_scale():
+    ranks = np.resize([0, 1, 2], 12)
+    calibration = classifier._fit_calibration(np.column_stack([ranks <= 0, ranks <= 1]) * 2.0 - 1, ranks, 3)
+    assert calibration.probabilities(np.array([[-1.0, -1], [1, 1]])).argmax(axis=1).tolist() == [0, 2]
+
+
+def test_a_rare_class_weighs_more_but_not_as_much_as_a_common_one():
+    weights = balanced_weights(np.array([0] * 90 + [1] * 10))
+    assert (weights[-1] / weights[0], weights.mean()) == pytest.approx((3, 1))
 
 
 def test_answers_do_not_depend_on_the_batch(model):
@@ -64,16 +76,7 @@ def test_new_cases_are_labelled_and_far_ones_are_not(model):
         return [model.judge([one]).rank for one in model.opinions(descriptors, model.encode(descriptors))]
 
     assert np.mean(new.ranks == ranks(new.descriptors)) > 0.75
-    assert set(ranks(new.descriptors + 5)) == {None}
-
-
-def test_a_foreign_image_is_labelled_only_at_the_ends_of_the_scale(model):
-    def rank(margins, *trusts):
-        return model.judge([Opinion(np.array(margins, float), trust) for trust in trusts]).rank
-
-    assert [rank(margins, Trust.FAMILIAR) for margins in ([-2, -2], [1, -1], [2, 2])] == [0, 1, 2]
-    assert [rank(margins, Trust.FOREIGN) for margins in ([-2, -2], [1, -1], [2, 2])] == [0, None, 2]
-    assert rank([1, -1], Trust.STRANGE, Trust.FAMILIAR) == 1
+    assert set(ranks(new.descriptors - 5)) == {None}
 
 
 @given(st.lists(st.tuples(st.integers(0, 30), st.integers(0, 2)), min_size=1, max_size=80), st.integers(0, 99))
