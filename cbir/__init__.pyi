@@ -22,6 +22,8 @@ from .evaluation.scores import Estimate as Estimate
 from .evaluation.scores import Evaluation as Evaluation
 from .evaluation.scores import Prediction as Prediction
 from .index import Index as Index
+from .measuring.measurements import Measurement as Measurement
+from .measuring.measurements import measure as measure
 from .measuring.segmenting import Segmentation as Segmentation
 from .measuring.segmenting import Segmented as Segmented
 from .measuring.segmenting import segment as segment

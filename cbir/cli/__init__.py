@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import cbir
-from cbir.cli import evaluate, inspect, jobs, query, serve, start
+from cbir.cli import evaluate, inspect, jobs, measure, query, serve, start
 from cbir.cli.terminal import complain
 from indexer.errors import OptionError
 from storage.errors import CbirError
@@ -24,9 +24,10 @@ app = typer.Typer(
 for command in (
     start.demo,
     start.fetch,
+    measure.measure,
     jobs.build,
     query.query,
-    query.segment,
+    measure.segment,
     evaluate.evaluate,
     serve.serve,
     jobs.add,

@@ -1,6 +1,6 @@
 """A query's result as text and as CSV."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import cbir
 from cbir.cli.terminal import say, say_table
@@ -11,12 +11,17 @@ SHOWN_KEYS = 4  # columns of metadata in the table; --json and --csv have them a
 
 
 def headline(result: "cbir.Result") -> str:
+    grade = f"; built-in BI-RADS {result.birads}" if result.birads else ""
     if result.status != "ok":
-        return f"{result.status}: {result.reason}"
+        return f"{result.status}: {result.reason}{grade}"
     if not result.density or not result.probabilities:
-        return "no label, as the index has none"
-    chances = ", ".join(f"{density} {chance:.0%}" for density, chance in result.probabilities.items())
-    return f"density {result.density} ({CLASS_NAMES[result.density]}); probabilities {chances}"
+        return f"no label, as the index has none{grade}"
+    return f"{density_words(result.density, result.probabilities)}{grade}"
+
+
+def density_words(density: str, probabilities: Mapping[str, float]) -> str:
+    chances = ", ".join(f"{name} {chance:.0%}" for name, chance in probabilities.items())
+    return f"density {density} ({CLASS_NAMES[density]}); probabilities {chances}"
 
 
 def say_result(result: "cbir.Result") -> None:
@@ -48,8 +53,8 @@ def say_result(result: "cbir.Result") -> None:
 def csv_header(classes: Sequence[str], keys: Sequence[str]) -> list[str]:
     answer = ["image", "status", "reason", "density", *(f"probability_{name}" for name in classes), "score"]
     neighbour = ["rank", "neighbour_id", "neighbour_patient", "neighbour_density", "distance", "same_image"]
-    fixed = [*answer, "percent_density", *neighbour]
-    return [*fixed, *(f"metadata_{key}" if key in fixed else key for key in keys)]
+    fixed, last = [*answer, "percent_density", *neighbour], ["birads", "uncertain"]
+    return [*fixed, *(f"metadata_{key}" if key in fixed + last else key for key in keys), *last]
 
 
 def csv_rows(result: "cbir.Result", classes: Sequence[str], keys: Sequence[str]) -> Iterator[list[object]]:
@@ -64,6 +69,7 @@ def csv_rows(result: "cbir.Result", classes: Sequence[str], keys: Sequence[str])
         result.score,
         result.percent_density,
     ]
+    last = [result.birads, result.uncertain]
     for rank, one in enumerate(result.neighbours, 1):
         yield [
             *answer,
@@ -74,6 +80,7 @@ def csv_rows(result: "cbir.Result", classes: Sequence[str], keys: Sequence[str])
             one.distance,
             one.same_image,
             *map(one.metadata.get, keys),
+            *last,
         ]
     if not result.neighbours:
-        yield [*answer, *[None] * (len(csv_header(classes, keys)) - len(answer))]
+        yield [*answer, *[None] * (len(csv_header(classes, keys)) - len(answer) - len(last)), *last]

@@ -97,6 +97,9 @@ def evaluate(
     else:
         _say_evaluation(evaluation)
     say_leftovers(evaluation.summary, labelled=True, err=True)
+    if evaluation.trained_on:
+        count = f"{len(evaluation.trained_on)} of these images are of patients"
+        say(f"{count} that the built-in network was trained on, so the figures are optimistic.", err=True, fg="yellow")
     if evaluation.left_out:
         say(f"Left out, as the index holds them or their patient: {len(evaluation.left_out)} images", err=True)
     if evaluation.summary.refused:

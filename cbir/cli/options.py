@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from indexer.errors import OptionError
+
 Images = Annotated[Path, Argument(metavar="IMAGES", help="A folder of mammograms, searched with its subfolders.")]
 Files = Annotated[list[Path], Argument(metavar="FILE_OR_FOLDER...", help="Mammograms, or folders of them.")]
 IndexPath = Annotated[Path, Option("--index", metavar="DIR", help="The index folder.")]
@@ -30,3 +32,8 @@ WAIT_SECONDS = 10.0
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Html = Annotated[Path | None, Option(metavar="FILE", help="Also write a self-contained report.")]
+
+
+def check_one_format(as_json: bool, as_csv: bool) -> None:
+    if as_json and as_csv:
+        raise OptionError("--json and --csv exclude each other; choose one")

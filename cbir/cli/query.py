@@ -1,9 +1,8 @@
-"""The commands that look at new images."""
+"""The command that searches an index."""
 
 import sys
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -39,8 +38,7 @@ def query(
     Example:
       cbir query new.dcm --index mias.cbir --where findings=NORM --html report.html
     """
-    if as_json and as_csv:
-        raise cbir.OptionError("--json and --csv exclude each other; choose one")
+    o.check_one_format(as_json, as_csv)
     refused: list[cbir.Result] = []
     with cbir.Index.open(index) as opened, progress_bars(streaming=not exam) as progress:
         results = opened.query_many(
@@ -63,35 +61,6 @@ def query(
             say(f"Report: {html}", err=True)
         else:
             deque(printed, maxlen=0)
-    if refused:
-        raise typer.Exit(REFUSED_SOME)
-
-
-def segment(
-    files: o.Files,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where STEM.mask.png and STEM.overlay.png go.")],
-    pixel_size: o.PixelSize = None,
-    jobs: o.Jobs = None,
-    as_json: o.Json = False,
-) -> None:
-    """Find the breast, its muscle, its dense tissue and the ROI.
-
-    A mask has the input's size: 0 background, 128 fat, 192 dense tissue, 255 muscle.
-
-    \b
-    Example:
-      cbir segment films --out anatomy
-    """
-    refused = False
-    with progress_bars(streaming=True) as progress:
-        for one in cbir.segment_files(files, out, pixel_size=pixel_size, jobs=jobs, progress=progress):
-            if as_json:
-                say_json(one.to_dict())
-            elif one.status == "ok":
-                say(f"{one.image}: {one.percent_density:.0f}% dense by area; {one.overlay}")
-            if one.status == "refused":
-                refused = True
-                say_refused(one.image, one.reason)
     if refused:
         raise typer.Exit(REFUSED_SOME)
 

@@ -22,6 +22,7 @@ from indexer.errors import CollectionError, ImageError, OptionError
 from indexer.jobs.current import load_fit
 from indexer.jobs.refit import check_size
 from indexer.model.examples import FOLDS, UNLABELLED, check_classes, ranks_of
+from indexer.network.provenance import was_trained_on
 from indexer.pipeline import Recipe
 from indexer.settings import Decomposition, InputKind, Method, Settings, check_choice
 from indexer.workers import Progress, Workers, no_progress, run_each
@@ -170,7 +171,20 @@ def _report(predictions: list[Prediction], collection: Collection, cohort: Cohor
         collection.prefixed(file.id): one for file, one in zip(collection.files, collection.inputs(), strict=True)
     }
     evaluation = score(predictions, collection.scale, k, protocol)
-    return replace(evaluation, summary=cohort.summary, inputs=inputs, recipe=cohort.recipe)
+    return replace(
+        evaluation,
+        summary=cohort.summary,
+        trained_on=_trained_on(predictions, collection),
+        inputs=inputs,
+        recipe=cohort.recipe,
+    )
+
+
+def _trained_on(predictions: Sequence[Prediction], collection: Collection) -> tuple[str, ...]:
+    """The scored images that the network was trained on, and the others of their patients."""
+    known = {collection.prefixed(file.id) for file in collection.files if was_trained_on(file.path)}
+    patients = {one.patient for one in predictions if one.id in known and one.patient}
+    return tuple(sorted({one.id for one in predictions if one.id in known or one.patient in patients}))
 
 
 def _check_patients(cohort: Cohort, table: object) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 from cbir.evaluation.trial import Prediction as Prediction
 from indexer.collection.collection import Summary
 from indexer.density import Scale
-from indexer.model.nnls import Doubles
 from indexer.pipeline import Input, Recipe
+from storage.records import Doubles
 
 RESAMPLES = 1000
 CONFIDENCE_BINS = 10
@@ -61,6 +61,8 @@ class Evaluation:
     summary: Summary = field(default_factory=Summary, repr=False)
     left_out: tuple[str, ...] = field(default=(), repr=False)
     """Images that were not scored, as the index holds them or their patient."""
+    trained_on: tuple[str, ...] = field(default=(), repr=False)
+    """Images of patients that the shipped network was trained on. Figures on them are optimistic."""
     inputs: Mapping[str, Input] = field(default_factory=dict, repr=False)
     recipe: Recipe = field(default_factory=Recipe, repr=False)
     """With `inputs`, lets a report show the worst mistakes."""

@@ -82,7 +82,8 @@ def predict(
         if case.density is None:
             continue
         answer = label_result(case.id, model, scale, [opinions[place]])
-        _, nearest = snapshot.search(encoded.vectors[place], RANKING_DEPTH, None, exact=True)
+        probe = model.probe(encoded.vectors[place], opinions[place])
+        _, nearest = snapshot.search(probe.vector, RANKING_DEPTH, None, exact=True)
         hits = ranks[nearest] == test.ranks[place]
         precisions = hits.cumsum()[hits] / (np.flatnonzero(hits) + 1)
         relevant = min(int((ranks == test.ranks[place]).sum()), RANKING_DEPTH)

@@ -5,32 +5,44 @@ from dataclasses import replace
 
 import numpy as np
 
+from cbir.query.labelling import Label
 from cbir.query.results import Neighbour, Result
 from indexer.density import Scale
-from indexer.model.model import Model, Opinion
+from indexer.model.judging import Doubt, Opinion
+from indexer.model.model import Model
+from indexer.network.grades import birads_of
 from storage.records import Hit
 
-UNFAMILIAR = (
-    "too unlike the reference collection for a label to be trusted; "
-    "if it is a mammogram, add labelled cases from its scanner and rebuild"
-)
+ROUNDING = 1e-6  # of a squared distance, in single precision
+REASONS = {
+    Doubt.UNLIKE: (
+        "too unlike the reference collection for a label to be trusted; "
+        "if it is a mammogram, add labelled cases from its scanner and rebuild"
+    ),
+    Doubt.BEYOND: "probably of a density class that the reference collection lacks; add cases of it and rebuild",
+    Doubt.CONTRADICTED: "the label of its ROI contradicts the whole breast; use an index of whole breasts, or birads",
+}
 
 
 def label_result(image: str, model: Model, scale: Scale, views: Sequence[Opinion]) -> Result:
     """The label of one image, or of an exam's views together."""
-    judgement = model.judge(views)
-    if not judgement.familiar:
-        return Result(image, "unfamiliar", UNFAMILIAR)
-    if judgement.probabilities is None or judgement.rank is None:
-        return Result(image, "ok")
-    by_class = dict(zip(scale, judgement.probabilities.tolist(), strict=True))
-    score = float(judgement.probabilities @ np.arange(len(scale)))
-    return Result(image, "ok", None, scale[judgement.rank], by_class, round(score, 6))
+    judgement, birads = model.judge(views), birads_of([view.score for view in views])
+    if judgement.doubt:
+        return Result(image, "unfamiliar", REASONS[judgement.doubt], birads=birads)
+    if judgement.probabilities is None:
+        return Result(image, "ok", birads=birads)
+    return Result(image, "ok", birads=birads, **vars(Label.of(judgement.probabilities, scale)))
 
 
-def neighbours(hits: Sequence[Hit], digest: str) -> tuple[Neighbour, ...]:
+def neighbours(hits: Sequence[Hit], digest: str, offset: float) -> tuple[Neighbour, ...]:
+    """`offset` is the part of each squared distance that is the same for every case."""
+
+    def distance(hit: Hit) -> float:
+        square = hit.distance**2 - offset
+        return round(square**0.5, 6) if square > ROUNDING * offset else 0.0
+
     found = (
-        Neighbour(case.id, case.patient, case.density, round(hit.distance, 6), case.metadata, case.digest == digest)
+        Neighbour(case.id, case.patient, case.density, distance(hit), case.metadata, case.digest == digest)
         for hit in hits
         for case in [hit.case]
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from indexer.jobs.current import Fit
-from indexer.model.model import Opinion
+from indexer.model.judging import Opinion
 from indexer.pipeline import Described
 
 if TYPE_CHECKING:
@@ -50,11 +50,15 @@ class Result:
     percent_density: float | None = None
     neighbours: tuple[Neighbour, ...] = ()
     views: tuple["Result", ...] = ()
+    birads: str | None = None
+    """The built-in grade, a to d, whatever the index's labels are. None for an ROI."""
+    uncertain: bool | None = None
+    """Whether no class reaches 60%. None without a label."""
     evidence: Evidence | None = field(default=None, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """What `cbir query --json` prints."""
-        plain = {name: value for name, value in vars(self).items() if name not in ("views", "evidence")}
+        plain = {name: value for name, value in vars(self).items() if name not in ("neighbours", "views", "evidence")}
         plain["neighbours"] = [dict(vars(neighbour)) for neighbour in self.neighbours]
         return plain | ({"views": [view.to_dict() for view in self.views]} if self.views else {})
 

@@ -129,10 +129,11 @@ class Querier:
         fit = self.fit(reader)
         encoded = fit.model.encode(described.descriptor[None])
         (opinion,) = fit.model.opinions(described.descriptor[None], encoded)
-        hits = self._store.nearest(reader, encoded.vectors[0], k or DEFAULT_K, only)
+        probe = fit.model.probe(encoded.vectors[0], opinion)
+        hits = self._store.nearest(reader, probe.vector, k or DEFAULT_K, only, exact=probe.offset > 0)
         return replace(
             label_result(name, fit.model, fit.settings.scale, [opinion]),
             percent_density=described.percent_density,
-            neighbours=neighbours(hits, described.digest),
+            neighbours=neighbours(hits, described.digest, probe.offset),
             evidence=Evidence(self._index, fit, described, opinion),
         )

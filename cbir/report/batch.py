@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 from cbir.query.results import Result
 
-SURE = 0.6  # probability; below it, the other classes together are nearly as likely
 DETAILED = 40  # images shown in full: each adds up to a quarter of a megabyte to the page
 LISTED = 5000  # rows of the summary; a browser labours over more, and --csv has them all
 CONCERNS = ("refused", "unfamiliar", "uncertain", "ok")
@@ -30,8 +29,7 @@ class Batch:
 
 
 def concern(result: Result) -> str:
-    unsure = result.probabilities and max(result.probabilities.values()) < SURE
-    return "uncertain" if unsure else result.status
+    return "uncertain" if result.uncertain else result.status
 
 
 def gather(results: Iterable[Result]) -> Batch:

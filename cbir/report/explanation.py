@@ -8,11 +8,10 @@ import numpy as np
 from cbir.query.results import Evidence, Result
 from cbir.report.factors import survey, weights_of
 from cbir.report.portraits import Portrait, portraits
-from indexer.anatomy.picture import Kind
 from indexer.drawing.gallery import WebImage, basis_image
 from indexer.jobs.current import load_settings
 from indexer.pipeline import Pictures
-from indexer.settings import Settings
+from indexer.settings import Kind, Settings
 from storage.reader import Reader
 
 PICTURED = 30  # neighbours; any further ones are listed in a table

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 import xxhash
 
-from indexer.anatomy.picture import Kind, Picture
+from indexer.anatomy.picture import Picture
 from indexer.drawing.gallery import WebImage, thumbnail
+from indexer.settings import Kind
 from storage.reader import Reader
 from storage.records import Case
 

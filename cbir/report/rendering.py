@@ -7,6 +7,7 @@ from typing import IO
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 import cbir
+from cbir.query.labelling import SURE
 from cbir.query.metadata import reading_order
 from cbir.report import batch, explanation
 from indexer.density import CLASS_NAMES
@@ -43,7 +44,7 @@ def environment(*folders: Path) -> Environment:
         "COLOURS": COLOURS,
         "CONCERNS": batch.CONCERNS,
         "PICTURED": explanation.PICTURED,
-        "SURE": batch.SURE,
+        "SURE": SURE,
     }
     return templates
 

@@ -60,6 +60,8 @@ class Answer(BaseModel):
     probabilities: dict[str, float] | None
     score: float | None
     percent_density: float | None
+    birads: str | None = Field(description="The built-in grade, a to d; null for an ROI.")
+    uncertain: bool | None
     neighbours: list[Neighbour]
     views: list["Answer"] = Field([], description="Only for an exam.")
 

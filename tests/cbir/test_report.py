@@ -79,9 +79,11 @@ def test_each_picture_is_embedded_once(report, result):
 
 def test_a_batch_starts_with_what_needs_a_look(report, result):
     results = [
-        replace(result, image="sure.png", probabilities={"F": 0.05, "G": 0.9, "D": 0.05}),
-        replace(result, image="torn.png", probabilities={"F": 0.4, "G": 0.5, "D": 0.1}),
-        replace(result, image="odd.png", status="unfamiliar", reason="far", density=None, probabilities=None),
+        replace(result, image="sure.png", probabilities={"F": 0.05, "G": 0.9, "D": 0.05}, uncertain=False),
+        replace(result, image="torn.png", probabilities={"F": 0.4, "G": 0.5, "D": 0.1}, uncertain=True),
+        replace(
+            result, image="odd.png", status="unfamiliar", reason="far", density=None, probabilities=None, uncertain=None
+        ),
         cbir.Result("bad.png", "refused", "not an image"),
     ]
     shown = text(report(results))

@@ -8,7 +8,8 @@ import pytest
 import cbir
 from tests.collection import run
 
-FIELDS = ["image", "status", "reason", "density", "probabilities", "score", "percent_density", "neighbours"]
+FIELDS = ["image", "status", "reason", "density", "probabilities", "score", "percent_density"]
+FIELDS += ["birads", "uncertain", "neighbours"]
 
 
 def test_query_prints_a_line_for_each_image_and_exits_3_on_a_refusal(built, collection, tmp_path):

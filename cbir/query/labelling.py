@@ -1,0 +1,28 @@
+"""How probabilities are reported, by `query` and `measure` alike."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from indexer.density import Scale
+from storage.records import Doubles
+
+SURE = 0.6  # probability; below it, the other classes together are nearly as likely
+
+
+@dataclass(frozen=True)
+class Label:
+    density: str
+    probabilities: dict[str, float]
+    score: float
+    uncertain: bool
+
+    @classmethod
+    def of(cls, probabilities: Doubles, scale: Scale) -> Self:
+        return cls(
+            density=scale[int(probabilities.argmax())],
+            probabilities=dict(zip(scale, probabilities.tolist(), strict=True)),
+            score=round(float(probabilities @ np.arange(len(scale))), 6),
+            uncertain=bool(probabilities.max() < SURE),
+        )
