@@ -33,8 +33,10 @@ from .query.results import Neighbour as Neighbour
 from .query.results import Result as Result
 from .records import Case as Case
 from .records import Columns as Columns
+from .records import Pair as Pair
 from .records import Rebuilt as Rebuilt
 from .records import Refusal as Refusal
+from .records import Removed as Removed
 from .records import Summary as Summary
 from .records import Verdict as Verdict
 from .report.evaluations import write_evaluation_report as write_evaluation_report

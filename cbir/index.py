@@ -5,16 +5,19 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from cbir.query.info import Info, export, info
+from cbir.query.exporting import export
+from cbir.query.info import Info, info
 from cbir.query.inputs import Image, Images, PathLike, Where, as_filter, expand, expand_one, optional_path, several
 from cbir.query.results import Result
 from cbir.query.searching import Querier
-from indexer.collection.collection import Collection, Summary
+from indexer.collection.collection import Collection
 from indexer.collection.labels import Columns
+from indexer.collection.summary import Summary
 from indexer.density import BINARY
-from indexer.jobs import update
+from indexer.jobs.add import add
 from indexer.jobs.build import build
 from indexer.jobs.current import load_settings
+from indexer.jobs.erasure import Removed, remove
 from indexer.jobs.rebuild import Rebuilt, rebuild
 from indexer.jobs.verify import Verdict, verify
 from indexer.pipeline import Recipe
@@ -62,6 +65,7 @@ class Index:
         pixel_size: float | None = None,
         masks: PathLike | None = None,
         columns: Columns = AUTOMATIC,
+        keep_columns: str | Iterable[str] = (),
         source: str | None = None,
         overwrite: bool = False,
         jobs: int | None = None,
@@ -82,6 +86,7 @@ class Index:
             optional_path(masks),
             source,
             BINARY if binary else (),
+            keep=several(keep_columns),
         )
         summary = build(
             Path(path),
@@ -135,8 +140,8 @@ class Index:
         """
         named, recipe = expand(images, masks), Recipe(kind=kind, pixel_size=pixel_size)
         only, workers = as_filter(where, exclude_patients), Workers(jobs, scheduler)
-        results = self.querier.many(named, recipe, k, only, workers, progress, pictures=pictures)
-        return self.querier.exams(named, results, recipe, k, only) if exam else results
+        answer = self.querier.exams if exam else self.querier.many
+        return answer(named, recipe, k, only, workers, progress, pictures=pictures)
 
     def query_case(
         self,
@@ -166,21 +171,44 @@ class Index:
         pixel_size: float | None = None,
         masks: PathLike | None = None,
         columns: Columns = AUTOMATIC,
+        keep_columns: str | Iterable[str] = (),
+        restore: bool = False,
+        clear_blanks: bool = False,
         jobs: int | None = None,
         scheduler: str | None = None,
         wait: float = WAIT_SECONDS,
         progress: Progress = no_progress,
     ) -> Summary:
-        """Encode new and changed images with the current model, and take corrected labels. Idempotent."""
-        gather = partial(Collection.gather, Path(images), optional_path(labels), columns, optional_path(masks), source)
+        """Encode new and changed images with the current model, and take corrected labels. Idempotent.
+
+        What was removed stays out unless `restore` is set. A blank cell erases a value only with `clear_blanks`.
+        """
+        gather = partial(
+            Collection.gather,
+            Path(images),
+            optional_path(labels),
+            columns,
+            optional_path(masks),
+            source,
+            keep=several(keep_columns),
+        )
         recipe, workers = Recipe(kind=kind, pixel_size=pixel_size), Workers(jobs, scheduler)
-        return update.add(self.store, gather, recipe, workers=workers, wait=wait, progress=progress)
+        return add(
+            self.store,
+            gather,
+            recipe,
+            restore=restore,
+            clear_blanks=clear_blanks,
+            workers=workers,
+            wait=wait,
+            progress=progress,
+        )
 
     def remove(
         self, ids: str | Iterable[str] = (), *, patients: str | Iterable[str] = (), wait: float = WAIT_SECONDS
-    ) -> int:
-        """Erase cases from every file, and return how many. The model keeps a trace until `rebuild`."""
-        return update.remove(self.store, several(ids), several(patients), wait=wait)
+    ) -> Removed:
+        """Erase cases from every file, and keep them out of later adds. The model keeps a trace until `rebuild`."""
+        return remove(self.store, several(ids), several(patients), wait=wait)
 
     def rebuild(
         self,
@@ -207,7 +235,10 @@ class Index:
         return info(self.store)
 
     def export(self, out: PathLike) -> None:
-        """Write an .npz file of `ids`, `patients`, `densities`, `encodings` and `vectors`."""
+        """Write the cases with their encodings as .csv, or as .npz with their descriptors and vectors too.
+
+        The vectors hold the labels, so only the descriptors are fit to train a classifier on.
+        """
         export(self.store, Path(out))
 
     @property
@@ -225,6 +256,12 @@ class Index:
         """What `where` can filter on: density, patient, source and the keys of the metadata."""
         with self.store.reading() as reader:
             return tuple(reader.keys())
+
+    @property
+    def rebuild_due(self) -> bool:
+        """Whether the model was fitted before a case was removed, and may keep a trace of it."""
+        with self.store.reading() as reader:
+            return reader.any_removed()
 
     def close(self) -> None:
         self.store.close()

@@ -1,5 +1,7 @@
 """The faults of images, label tables and collections."""
 
+import re
+
 from storage.errors import CbirError
 
 
@@ -8,6 +10,11 @@ class ImageError(CbirError):
 
     The stages raise it with the reason and the remedy; whoever knows the file puts its name in front.
     """
+
+    content: str = ""
+    patient: str | None = None
+    study: str | None = None
+    """What was read of the file before it was refused."""
 
 
 class NoOutlineError(ImageError):
@@ -35,3 +42,9 @@ class MissingExtraError(CbirError):
 
     def __init__(self, extra: str) -> None:
         super().__init__(f'this needs the "{extra}" extra: run pip install ".[{extra}]" in a clone of mammo-cbir')
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """OpenCV, onnxruntime, the codecs and the loader each say it in words, with an error type of their own."""
+    words = r"(insufficient|out of|allocate) memory|failed to (allocate|map segment)|bad.alloc|can't start new thread"
+    return isinstance(error, MemoryError) or bool(re.search(words, str(error), re.IGNORECASE))

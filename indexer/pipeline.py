@@ -10,6 +10,7 @@ from indexer.anatomy.picture import Picture
 from indexer.anatomy.roi import Box, as_roi, cut_roi, in_picture, locate_roi
 from indexer.anatomy.segment import Anatomy, segment
 from indexer.descriptors import descriptor
+from indexer.descriptors.likeness import Fingerprint, fingerprint
 from indexer.errors import ClusterError, ImageError, NoOutlineError, OptionError
 from indexer.reading.image import DETAIL, read_image
 from indexer.reading.mammogram import Header, Mammogram
@@ -39,6 +40,8 @@ class Recipe:
     kind: InputKind = "auto"
     """What the inputs are."""
     pixel_size: float | None = None
+    fingerprint: bool = False
+    """Whether to keep what tells re-saved copies apart from other images."""
     pipeline: int = PIPELINE
 
     def __post_init__(self) -> None:
@@ -68,10 +71,12 @@ class Described:
     kind: Kind
     descriptor: Floats
     digest: str
+    content: str
     header: Header
     percent_density: float | None
     pictures: Pictures | None = None
     png: bytes | None = None
+    fingerprint: Fingerprint | None = None
 
 
 @dataclass(frozen=True)
@@ -130,19 +135,23 @@ def _read(recipe: Recipe, image: Input) -> Mammogram:
 
 def _described(recipe: Recipe, image: Input) -> tuple[Described, Picture, Mammogram, Anatomy | None]:
     mammogram = _read(recipe, image)
-    anatomy = _anatomy(mammogram, image.mask, recipe)
-    if anatomy is None:
-        picture = as_roi(mammogram)
-    elif recipe.describes == "roi":
-        picture = cut_roi(mammogram, anatomy, recipe.pixel_size)
-    else:
-        picture = anatomy.picture
+    try:
+        anatomy = _anatomy(mammogram, image.mask, recipe)
+        if anatomy is None:
+            picture = as_roi(mammogram)
+        else:
+            picture = cut_roi(mammogram, anatomy, recipe.pixel_size) if recipe.describes == "roi" else anatomy.picture
+    except ImageError as error:
+        error.content, error.patient, error.study = mammogram.content, mammogram.header.patient, mammogram.header.study
+        raise
     described = Described(
         picture.kind,
         descriptor.describe(recipe.method, picture, anatomy.assessment if anatomy else None),
         picture.digest,
+        mammogram.content,
         mammogram.header,
         None if anatomy is None else anatomy.percent_density,
+        fingerprint=fingerprint(picture) if recipe.fingerprint else None,
     )
     return described, picture, mammogram, anatomy
 

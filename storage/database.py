@@ -1,6 +1,7 @@
 """Connections and transactions on the SQLite file, with its faults turned into named errors."""
 
 import json
+import secrets
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from storage import schema
+from storage import migrations, schema
 from storage.errors import (
     CbirError,
     IndexBusyError,
@@ -19,7 +20,8 @@ from storage.errors import (
     IndexWriteError,
 )
 
-BUSY_SECONDS = 30  # how long a checkpoint waits for readers of older data; a query takes milliseconds
+READ_SECONDS = 30  # how long a reader waits, as it must while another connection recovers or folds the log
+CHECKPOINT_SECONDS = 2  # the least that a checkpoint waits for readers of older data; a query takes milliseconds
 
 _CANNOT_WRITE = {
     sqlite3.SQLITE_CANTOPEN,
@@ -29,6 +31,8 @@ _CANNOT_WRITE = {
     sqlite3.SQLITE_READONLY,
 }
 _BUSY = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL}
+# With no code, a row is missing or unreadable. The plain error is that of a missing table or column.
+_DAMAGE = {0, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
 
 
 class Database:
@@ -36,12 +40,14 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.wait: float = READ_SECONDS
+        """How long a write waits for another program's."""
         self._inode = 0
         self._engine = sa.create_engine(
             "sqlite://", creator=partial(self._connect, "mode=rw"), poolclass=sa.QueuePool, max_overflow=-1
         )
 
-    def create(self, settings: str) -> None:
+    def create(self, settings: str, key: str = "", draft: str = "") -> None:
         self.delete()
         with self.named_errors(), closing(sqlite3.connect(self.path)) as connection:
             connection.executescript(
@@ -50,7 +56,9 @@ class Database:
             )
         with self.writing() as connection:
             schema.SCHEMA.create_all(connection)
-            connection.execute(schema.state.insert(), {"settings": settings})
+            connection.execute(
+                schema.state.insert(), {"settings": settings, "key": key or secrets.token_hex(16), "draft": draft}
+            )
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -86,19 +94,30 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """A transaction that is committed whole or not at all."""
-        with self.named_errors(), self._checkout() as connection:
+        with self._waiting(self.wait) as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
             connection.commit()
 
+    def migrate(self) -> None:
+        """Bring an older format up to date. A kill leaves the file at one format or the next, never between."""
+        with self.reading() as connection:
+            current = connection.exec_driver_sql("PRAGMA user_version").scalar_one()
+        for number in range(current + 1, schema.FORMAT + 1):
+            with self.writing() as connection:
+                migrations.STEPS[number](connection)
+                connection.exec_driver_sql(f"PRAGMA user_version = {number}")
+
     def empty_log(self) -> bool:
         """Fold the write-ahead log into the file and truncate it. False if a slow reader is in the way."""
-        with self.named_errors(), self._checkout() as connection:
+        with self._waiting(max(self.wait, CHECKPOINT_SECONDS)) as connection:
             return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
 
     def compact(self) -> None:
-        with self.named_errors(), self._checkout() as connection:
+        """Write the file anew, so that no unused part of it holds anything."""
+        with self._waiting(self.wait) as connection:
             connection.exec_driver_sql("VACUUM")
+            connection.exec_driver_sql("UPDATE state SET untidy = 0")
 
     def copy_from(self, other: "Database") -> None:
         """Take the other's contents in one transaction, so that open readers simply see a new generation."""
@@ -133,10 +152,24 @@ class Database:
 
     def _explain(self, error: BaseException | None) -> CbirError:
         if _code(error) in _BUSY:
-            return IndexBusyError(f"{self.path}: another program holds it locked; try again when that ends")
+            return IndexBusyError(
+                f"{self.path}: another program holds it locked; try again when that ends, or raise --wait"
+            )
         if _code(error) in _CANNOT_WRITE:
             return IndexWriteError(f"{self.path}: {error}; check the free space and the folder's permissions")
-        return self.damaged(error)
+        if _code(error) in _DAMAGE:
+            return self.damaged(error)
+        return CbirError(f"{self.path}: SQLite failed ({error}); the index is unchanged")
+
+    @contextmanager
+    def _waiting(self, seconds: float) -> Iterator[sa.Connection]:
+        with self.named_errors(), self._checkout() as connection:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {min(seconds * 1000, 2**31 - 1):.0f}")
+            try:
+                yield connection
+            finally:
+                connection.rollback()
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {READ_SECONDS * 1000}")
 
     def _checkout(self) -> sa.Connection:
         try:
@@ -155,7 +188,7 @@ class Database:
         connection = sqlite3.connect(
             f"{self.path.as_uri()}?{mode}",
             uri=True,
-            timeout=BUSY_SECONDS,
+            timeout=READ_SECONDS,
             isolation_level=None,
             check_same_thread=False,
         )

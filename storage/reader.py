@@ -1,6 +1,7 @@
 """Everything that is asked of the tables, inside one transaction."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from typing import Any, Literal
@@ -8,19 +9,28 @@ from typing import Any, Literal
 import numpy as np
 import sqlalchemy as sa
 
-from storage.records import Case, Drift, Filter, Floats, Origin, Rows, State
-from storage.schema import BLOBS, cases, encodings, model, pictures, removed, state, tags
+from storage.marks import Key, Mark
+from storage.names import Name
+from storage.records import Case, Drift, Filter, Floats, Origin, Record, Rows, State
+from storage.schema import BLOBS, cases, encodings, erased, marks, model, pictures, removed, tags
 
 Array = Literal["descriptor", "encoding", "vector"]
 
 BATCH_ROWS = 2000  # arrays are streamed in batches of a few megabytes
 CASE_KEYS = ("density", "patient", "source")  # filter keys that are columns of a case, not metadata
+CASE_COLUMNS = [cases.c[field.name] for field in fields(Case)]
 
 # One JSON parameter stands for any number of values, so a statement is compiled once and has no length limit.
 _GIVEN = sa.select(sa.func.json_each(sa.bindparam("given")).table_valued("value"))
-_CASE = sa.select(cases.c.row, *(cases.c[field.name] for field in fields(Case)))
-_CASES_BY_ROW = _CASE.where(cases.c.row.in_(_GIVEN))
-_STATE = sa.select(state)
+_CASES = sa.select(cases.c.row, *CASE_COLUMNS).where(cases.c.row.in_(_GIVEN))
+_RECORDS = _CASES.add_columns(cases.c.origin)
+_ROWS_OF = {key: sa.select(cases.c.row, cases.c[key]).where(cases.c[key].in_(_GIVEN)) for key in ("id", "patient")}
+_MARKS = sa.select(marks.c.row, marks.c.kind, marks.c.value, marks.c.stamp).where(marks.c.row.in_(_GIVEN))
+_MARKED = sa.select(marks.c.value, marks.c.row).where(marks.c.value.in_(_GIVEN)).order_by(marks.c.row.desc())
+_NAMED = (
+    sa.select(marks.c.kind, cases.c.patient).distinct().where(marks.c.row == cases.c.row, marks.c.value.in_(_GIVEN))
+)
+_ERASED = sa.select(erased.c.value).where(erased.c.value.in_(_GIVEN))
 
 
 class Reader:
@@ -28,25 +38,53 @@ class Reader:
 
     def __init__(self, connection: sa.Connection) -> None:
         self.connection = connection
-        self.state = State(*connection.execute(_STATE).one())
+        self.state = State(**connection.exec_driver_sql("SELECT * FROM state").one()._asdict())
+        self.key = Key(self.state.key)
+
+    def format(self) -> int:
+        return self.connection.exec_driver_sql("PRAGMA user_version").scalar_one()
 
     def model(self) -> bytes:
         return self.connection.execute(sa.select(model)).scalar_one()
 
     def cases(self, rows: Iterable[int]) -> dict[int, Case]:
-        return {row: Case(*values) for row, *values in self._given(_CASES_BY_ROW, map(int, rows))}
+        return {row: Case(*values) for row, *values in self._given(_CASES, map(int, rows))}
 
     def rows_of(self, key: Literal["id", "patient"], values: Iterable[str]) -> dict[int, str]:
         """The rows of these ids or patients, each with the value that it matched."""
-        found = self._given(sa.select(cases.c.row, cases.c[key]).where(cases.c[key].in_(_GIVEN)), values)
-        return dict(map(tuple, found))
+        return dict(map(tuple, self._given(_ROWS_OF[key], values)))
 
-    def known(self, ids: Iterable[str]) -> dict[str, tuple[int, Case, Origin]]:
-        statement = _CASE.add_columns(cases.c.stamp, cases.c.place, cases.c.header).where(cases.c.id.in_(_GIVEN))
+    def records(self, rows: Iterable[int]) -> dict[int, Record]:
+        rows, marks_of = [int(row) for row in rows], defaultdict(list)
+        for row, *mark in self._given(_MARKS, rows):
+            marks_of[row].append(Mark(*mark))
         return {
-            values[0]: (row, Case(*values), Origin(stamp, place, header))
-            for row, *values, stamp, place, header in self._given(statement, ids)
+            row: Record(Case(*values), Origin(**origin), frozenset(marks_of[row]))
+            for row, *values, origin in self._given(_RECORDS, rows)
         }
+
+    def marked(self, wanted: Iterable[Mark]) -> dict[int, list[int]]:
+        """The rows that have each mark's value, the latest first."""
+        found = defaultdict(list)
+        for value, row in self._given(_MARKED, (mark.value for mark in wanted)):
+            found[value].append(row)
+        return dict(found)
+
+    def erased(self, wanted: Iterable[Mark]) -> set[int]:
+        """Those `Mark.erased` values that an erased case had."""
+        return {value for (value,) in self._given(_ERASED, (mark.erased for mark in wanted))}
+
+    def patients_called(self, names: Sequence[Name], *, aliases: bool = True) -> list[str]:
+        """The stored patients that go by one of these names; failing that, those whose headers call them so."""
+        spellings = [spelling for name in names for spelling in name.spellings]
+        exact = sorted(set(self.rows_of("patient", map(str, spellings)).values()))
+        marked = self._given(_NAMED, (self.key.patient(one).value for one in spellings)) if self.state.key else []
+        own, other = (sorted(one for kind, one in marked if kind == wanted and one) for wanted in ("patient", "alias"))
+        return list(dict.fromkeys(exact + own)) or (other if aliases else [])
+
+    def rows_of_patients(self, typed: Iterable[str]) -> list[int]:
+        """The cases of the patients that a user names, in any way that the index knows them."""
+        return list(self.rows_of("patient", self._stored_patients(typed)))
 
     def column(self, name: str) -> dict[int, Any]:
         """One field of every case, in the order of rows."""
@@ -55,12 +93,6 @@ class Reader:
 
     def picture(self, row: int) -> bytes | None:
         return self.connection.scalar(sa.select(pictures.c.picture).where(pictures.c.row == row))
-
-    def pictures(self) -> Iterable[Any]:
-        """Stream each picture with its case's digest."""
-        return self.connection.execute(
-            sa.select(pictures.c.picture, cases.c.digest).join_from(cases, pictures, cases.c.row == pictures.c.row)
-        )
 
     def array(self, name: Array, rows: Iterable[int]) -> Floats:
         """The arrays of these rows, in their order."""
@@ -81,6 +113,9 @@ class Reader:
 
     def removed_since_snapshot(self) -> Rows:
         return self._rows(sa.select(removed.c.row).where(removed.c.generation > self.state.snapshot_generation))
+
+    def any_removed(self) -> bool:
+        return self.connection.scalar(sa.select(removed.c.row).limit(1)) is not None
 
     def groups(self, *, as_fitted: bool = False) -> dict[tuple[str | None, str | None], Rows]:
         """The rows of each source and density; `as_fitted`, those that the model saw, as labelled then."""
@@ -106,7 +141,7 @@ class Reader:
 
     def matching(self, only: Filter, *, offset: int = 0, limit: int | None = None) -> Rows:
         """The rows that pass a filter, in order."""
-        statement = sa.select(cases.c.row).where(*_conditions(only))
+        statement = sa.select(cases.c.row).where(*self._conditions(only))
         return self._rows(statement.order_by(cases.c.row).offset(offset).limit(limit))
 
     def has_key(self, key: str) -> bool:
@@ -119,6 +154,23 @@ class Reader:
     def values(self, key: str, limit: int) -> list[str]:
         """The first few values of a metadata key, as filters see them."""
         return list(self._distinct(tags.c.value, tags.c.key == key, limit=limit))
+
+    def _stored_patients(self, typed: Iterable[str]) -> list[str]:
+        return [patient for one in typed for patient in self.patients_called(Name.readings(one))]
+
+    def _conditions(self, only: Filter) -> Iterator[sa.ColumnElement[bool]]:
+        for key, values in only.where.items():
+            if key == "patient":
+                yield cases.c.patient.in_(self._stored_patients(values))
+            elif key in CASE_KEYS:
+                yield cases.c[key].collate("NOCASE").in_(values)
+            else:
+                tagged = sa.select(tags.c.row).where(tags.c.key == key, tags.c.value.in_([*map(tag, values)]))
+                yield cases.c.row.in_(tagged)
+        if only.exclude_patients:
+            yield sa.or_(
+                cases.c.patient.is_(None), cases.c.patient.not_in(self._stored_patients(only.exclude_patients))
+            )
 
     def _distinct(self, column: sa.Column[str], *conditions: Any, limit: int = 10_000) -> Iterator[str]:
         """Hop from value to value along the primary key; SELECT DISTINCT would visit every case."""
@@ -140,16 +192,6 @@ class Reader:
 def tag(text: str) -> str:
     """Filters ignore case and surrounding spaces."""
     return text.strip().casefold()
-
-
-def _conditions(only: Filter) -> Iterator[sa.ColumnElement[bool]]:
-    for key, values in only.where.items():
-        if key in CASE_KEYS:
-            yield cases.c[key].collate("NOCASE").in_(values)
-        else:
-            yield cases.c.row.in_(sa.select(tags.c.row).where(tags.c.key == key, tags.c.value.in_([*map(tag, values)])))
-    if only.exclude_patients:
-        yield sa.or_(cases.c.patient.is_(None), cases.c.patient.not_in(only.exclude_patients))
 
 
 def _stack(blobs: Sequence[bytes]) -> Floats:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from storage.marks import Mark
+
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Rows = NDArray[np.int64]
@@ -27,22 +29,30 @@ class Case:
 
 @dataclass(frozen=True)
 class Origin:
-    """What lets a job pass over a file that it has seen."""
+    """How a case came in."""
 
-    stamp: str = ""
-    """Changes whenever the file does."""
-    place: str = ""
-    """A hash of the file's path."""
-    header: Mapping[str, str] = field(default_factory=dict)
-    """What the file says of itself, kept so that labels can be corrected without decoding it again."""
+    mask: str | None = None
+    """The size and times of the user's mask, if it came with one."""
+    kind: str = "auto"
+    pixel_size: float | None = None
+    listed: bool = False
+    """Whether a table named its patient, and not its header or its file's name."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """A case, with all that a job knows of it."""
+
+    case: Case
+    origin: Origin = Origin()
+    marks: frozenset[Mark] = frozenset()
 
 
 @dataclass(frozen=True)
 class Entry:
     """A case on its way in."""
 
-    case: Case
-    origin: Origin
+    record: Record
     descriptor: Floats
     picture: bytes | None = None
 
@@ -69,6 +79,14 @@ class State:
     """Names the FAISS file, which holds rows up to `snapshot_row` as they were at `snapshot_generation`."""
     snapshot_row: int
     snapshot_generation: int
+    key: str = ""
+    """The secret of its marks. Format 1 has none."""
+    migrated: bool = False
+    """Whether it may hold cases of format 1, whose content is unknown."""
+    untidy: bool = False
+    """Whether unused parts of the file may hold what was erased, until it is compacted."""
+    draft: str = ""
+    """For an unfinished build, a hash of its table and options."""
 
 
 @dataclass(frozen=True)

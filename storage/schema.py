@@ -1,8 +1,8 @@
-"""The tables of format 1. docs/index-format.md explains them."""
+"""The tables of format 2. docs/index-format.md explains them."""
 
 import sqlalchemy as sa
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"CBIR")
 
 SCHEMA = sa.MetaData()
@@ -22,6 +22,10 @@ state = sa.Table(
     sa.Column("snapshot", sa.Text, nullable=False, default=""),
     sa.Column("snapshot_row", sa.Integer, nullable=False, default=0),
     sa.Column("snapshot_generation", sa.Integer, nullable=False, default=0),
+    sa.Column("key", sa.Text, nullable=False),
+    sa.Column("migrated", sa.Boolean, nullable=False, default=False),
+    sa.Column("untidy", sa.Boolean, nullable=False, default=False),
+    sa.Column("draft", sa.Text, nullable=False, default=""),
 )
 
 model = sa.Table("model", SCHEMA, sa.Column("arrays", sa.LargeBinary, nullable=False))
@@ -37,9 +41,10 @@ cases = sa.Table(
     sa.Column("source", sa.Text),
     sa.Column("percent_density", sa.Float),
     sa.Column("digest", sa.Text, nullable=False),
-    sa.Column("stamp", sa.Text, nullable=False),
-    sa.Column("place", sa.Text, nullable=False),
-    sa.Column("header", sa.JSON, nullable=False),
+    sa.Column("origin", sa.JSON, nullable=False),
+    sa.Column("checksum", sa.Integer, nullable=False),
+    sa.Column("picture_checksum", sa.Integer, nullable=False),
+    sa.Column("descriptor_checksum", sa.Integer, nullable=False),
     sqlite_autoincrement=True,  # a row number is a FAISS id, so it is never used twice
 )
 
@@ -51,6 +56,18 @@ tags = sa.Table(
     _row(),
     sqlite_with_rowid=False,
 )
+
+marks = sa.Table(
+    "marks",
+    SCHEMA,
+    sa.Column("value", sa.Integer, primary_key=True),
+    sa.Column("row", sa.Integer, primary_key=True, index=True),
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("stamp", sa.Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+erased = sa.Table("erased", SCHEMA, sa.Column("value", sa.Integer, primary_key=True))
 
 # The next three tables only grow at the end, and a removed case is zeroed where it lies. Deleting rows would
 # make SQLite move their neighbours between pages, which can leave copies that secure_delete never clears.

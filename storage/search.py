@@ -57,6 +57,6 @@ class Searcher:
             bits[allowed] = True
             selector = faiss.IDSelectorBitmap(np.packbits(bits, bitorder="little"))
             return selector, np.flatnonzero(np.isin(self._recent_rows, allowed))
-        barred = np.array([*self._removed, *reader.rows_of("patient", only.exclude_patients)], np.int64)
+        barred = np.array([*self._removed, *reader.rows_of_patients(only.exclude_patients)], np.int64)
         selector = faiss.IDSelectorNot(faiss.IDSelectorBatch(barred)) if len(barred) else None
         return selector, np.flatnonzero(~np.isin(self._recent_rows, barred))

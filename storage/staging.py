@@ -12,16 +12,17 @@ from storage.errors import (
     IndexNotFoundError,
     IndexVersionError,
 )
+from storage.records import State
 from storage.store import DATABASE_FILE, LOCK_FILE, SNAPSHOT_FILES, Store
 
 PARTIAL = ".partial"
 
 
 @contextmanager
-def staging(folder: Path, *, overwrite: bool, wait: float) -> Iterator[Store]:
+def staging(folder: Path, settings: str, draft: str, *, overwrite: bool, wait: float) -> Iterator[Store]:
     """Yield the store to build in, and put it in place if the block ends well.
 
-    An interrupted build's cases stay for the next attempt; a build that has none leaves nothing.
+    An interrupted build's cases stay for the next attempt with the same `draft`; one that has none leaves nothing.
     """
     with ExitStack() as stack:
         index = stack.enter_context(closing(Store(folder)))
@@ -36,24 +37,16 @@ def staging(folder: Path, *, overwrite: bool, wait: float) -> Iterator[Store]:
             with stage.locked(wait), closing(stage):
                 try:
                     _check_free(index, overwrite)  # another build may have finished while this one waited
+                    _prepare(stage, index, settings, draft)
                     yield stage
                     _publish(stage, index)
                 finally:
-                    worthless = not resumable(stage) or _fit(stage) == _fit(index) != ""
+                    worthless = not _state(stage).cases or _state(stage).fit == _state(index).fit != ""
                     if worthless:
                         stage.database.delete()
         finally:
             if worthless:
                 shutil.rmtree(stage.folder, ignore_errors=True)
-
-
-def resumable(stage: Store) -> str | None:
-    """The settings of the interrupted build in this store, if it left any cases."""
-    try:
-        with stage.reading() as reader:
-            return reader.state.settings if reader.state.cases else None
-    except CbirError:
-        return None
 
 
 def discard_partial(index: Store) -> None:
@@ -62,12 +55,23 @@ def discard_partial(index: Store) -> None:
     shutil.rmtree(_beside(index.folder), ignore_errors=True)
 
 
-def _fit(store: Store) -> str:
+def _prepare(stage: Store, index: Store, settings: str, draft: str) -> None:
+    """A new index takes over the key and the erasures of the one that it replaces."""
+    key, interrupted = _state(index).key, _state(stage)
+    if interrupted.draft != draft or key not in ("", interrupted.key):
+        stage.database.create(settings, key, draft)
+    if key:
+        with suppress(IndexDamagedError), index.reading() as old, stage.writing() as new:
+            new.take_erasures(old)
+
+
+def _state(store: Store) -> State:
+    """That of an empty index, if the store is missing or unreadable."""
     try:
         with store.reading() as reader:
-            return reader.state.fit
+            return reader.state
     except CbirError:
-        return ""
+        return State(0, 0, "", "", "", 0, 0)
 
 
 def _beside(folder: Path) -> Path:
@@ -102,11 +106,11 @@ def _publish(stage: Store, index: Store) -> None:
     except (IndexNotFoundError, IndexDamagedError, IndexVersionError):
         generation = 1
     with stage.writing() as new:
-        new.set_state(generation=generation, snapshot_generation=generation)
+        new.set_state(generation=generation, snapshot_generation=generation, draft="")
     if generation > 1:
         with suppress(IndexDamagedError):  # damage beyond the first pages shows only now
             index.database.copy_from(stage.database)
-    if _fit(index) != _fit(stage):
+    if _state(index).fit != _state(stage).fit:
         stage.database.empty_log()
         stage.close()
         index.database.delete()

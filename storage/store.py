@@ -78,6 +78,7 @@ class Store:
                     f"{self.folder}: another job is writing to it; try again when that ends, or raise --wait"
                 ) from None
             try:
+                self.database.wait = wait
                 yield
             finally:
                 lock.release()
@@ -102,7 +103,7 @@ class Store:
                 self._take_snapshot(writer)
 
     def settle(self) -> bool:
-        """End a job: bring the FAISS file up to date, and clear removed cases from it and from the log.
+        """End a job: bring the FAISS file up to date, and clear what was erased from every file.
 
         It also finishes the work of a job that was killed. False if a slow reader keeps old data alive.
         """
@@ -110,6 +111,8 @@ class Store:
             recent = sum(len(rows) for rows, _ in writer.batches("vector", after=writer.state.snapshot_row))
             if recent + len(writer.removed_since_snapshot()) > SNAPSHOT_LAG:
                 self._take_snapshot(writer)
+        if writer.state.untidy:
+            self.database.compact()
         emptied = self.database.empty_log()  # first, as it waits for the readers that need the old files
         with self.reading() as reader:
             path, removed = self.snapshot_path(reader.state), reader.removed_since_snapshot()

@@ -1,15 +1,18 @@
 """Every change to the tables, inside one transaction."""
 
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
 
+from storage import checksums
+from storage.marks import Mark
+from storage.names import Name
 from storage.reader import Reader, tag
-from storage.records import Case, Entry, Floats, Origin, Rows
-from storage.schema import BLOBS, cases, descriptors, encodings, model, pictures, removed, state, tags
+from storage.records import Case, Entry, Floats, Record, Rows
+from storage.schema import BLOBS, cases, descriptors, encodings, erased, marks, model, pictures, removed, state, tags
 
 
 class Writer(Reader):
@@ -24,12 +27,11 @@ class Writer(Reader):
         if not entries:
             return
         inserted = self.connection.execute(
-            cases.insert().returning(cases.c.row, cases.c.id),
-            [vars(entry.case) | vars(entry.origin) for entry in entries],
+            cases.insert().returning(cases.c.row, cases.c.id), list(map(_cells, entries))
         )
         row_of = {case_id: row for row, case_id in inserted}
-        by_row = {row_of[entry.case.id]: entry for entry in entries}
-        self._insert(tags, [found for row, entry in by_row.items() for found in _tags(row, entry.case)])
+        by_row = {row_of[entry.record.case.id]: entry for entry in entries}
+        self._make_findable({row: entry.record for row, entry in by_row.items()})
         self._insert(pictures, [(row, entry.picture) for row, entry in by_row.items() if entry.picture])
         self._insert(descriptors, [(row, _blob(entry.descriptor)) for row, entry in by_row.items()])
         if encoded:
@@ -39,12 +41,14 @@ class Writer(Reader):
             )
         self.set_state(cases=self.state.cases + len(entries))
 
-    def amend(self, row: int, old: Case, new: Case, origin: Origin) -> None:
-        """Correct what is known of a case whose picture is the same."""
-        self.connection.execute(cases.update().where(cases.c.row == row), vars(new) | vars(origin))
-        if new != old:
-            self._untag({row: old})
-            self._insert(tags, _tags(row, new))
+    def amend(self, row: int, old: Record, new: Record) -> None:
+        """Correct what is known of a case. If it was damaged it keeps its checksum, so that the damage still shows."""
+        was_sound = cases.c.checksum == checksums.of_case(old.case)
+        checksum = sa.case((was_sound, checksums.of_case(new.case)), else_=cases.c.checksum)
+        self._update(row, **vars(new.case), origin=vars(new.origin), checksum=checksum)
+        self._make_unfindable({row: old.case})
+        self._make_findable({row: new})
+        if new.case != old.case:
             self.set_state()
 
     def remove(self, rows: Iterable[int]) -> None:
@@ -56,21 +60,34 @@ class Writer(Reader):
             zeroed = column.table.update().values({column: sa.func.zeroblob(sa.func.length(column))})
             self.connection.execute(zeroed.where(column.table.c.row == sa.bindparam("doomed")), each)
         self.connection.execute(cases.delete().where(cases.c.row == sa.bindparam("doomed")), each)
-        self._untag(doomed)
+        self._make_unfindable(doomed)
         self._insert(removed, [(row, self._next_generation) for row in doomed])
         self.set_state(cases=self.state.cases - len(doomed))
 
+    def keep_out(self, doomed: Iterable[Mark]) -> None:
+        """Remember that the cases with these marks were erased."""
+        if values := [{"value": mark.erased} for mark in doomed]:
+            self.connection.execute(erased.insert().prefix_with("OR IGNORE"), values)
+
+    def let_in(self, restored: Iterable[Mark]) -> None:
+        if values := [{"restored": mark.erased} for mark in restored]:
+            self.connection.execute(erased.delete().where(erased.c.value == sa.bindparam("restored")), values)
+
+    def take_erasures(self, other: Reader) -> None:
+        """Keep out what another index with the same key keeps out."""
+        self.connection.execute(erased.delete())
+        self._insert(erased, list(map(tuple, other.connection.execute(sa.select(erased)))))
+
     def redescribe(self, row: int, descriptor: Floats) -> None:
-        """Compact the file afterwards: a row of another length moves its neighbours, which can leave copies."""
         self.connection.execute(descriptors.update().where(descriptors.c.row == row), {"descriptor": _blob(descriptor)})
+        self._update(row, descriptor_checksum=checksums.of_bytes(_blob(descriptor)))
 
-    def relabel_picture(self, row: int, picture: bytes, percent_density: float) -> None:
-        """Store new tissue labels for the same pixels. Compact the file afterwards, as for `redescribe`."""
+    def repaint(self, row: int, picture: bytes) -> None:
         self.connection.execute(pictures.update().where(pictures.c.row == row), {"picture": picture})
-        self.connection.execute(cases.update().where(cases.c.row == row), {"percent_density": percent_density})
+        self._update(row, picture_checksum=checksums.of_bytes(picture))
 
-    def replace_model(self, arrays: bytes, encoded: Iterable[tuple[Rows, Floats, Floats]]) -> bool:
-        """Store a model and every case's encoding and vector under it. True if removed cases left space."""
+    def replace_model(self, arrays: bytes, encoded: Iterable[tuple[Rows, Floats, Floats]]) -> None:
+        """Store a model and every case's encoding and vector under it."""
         for table in (model, encodings):
             self.connection.execute(table.delete())
         self._insert(model, [(arrays,)])
@@ -81,8 +98,8 @@ class Writer(Reader):
             self._insert(encodings, [(row, _blob(h), _blob(v), True, density.get(row)) for row, h, v in batch])
         for table in (pictures, descriptors):
             self.connection.execute(table.delete().where(table.c.row.in_(sa.select(removed.c.row))))
-        self.set_state(fit=secrets.token_hex(8))
-        return self.connection.execute(removed.delete()).rowcount > 0
+        any_removed = self.connection.execute(removed.delete()).rowcount > 0
+        self.set_state(fit=secrets.token_hex(8), untidy=self.state.untidy or any_removed)
 
     def name_snapshot(self) -> None:
         """Declare a new FAISS file, of the cases as they are now."""
@@ -93,8 +110,26 @@ class Writer(Reader):
         self.state = replace(replace(self.state, generation=self._next_generation), **changes)
         self.connection.execute(state.update(), vars(self.state))
 
-    def _untag(self, tagged: dict[int, Case]) -> None:
-        doomed = [dict(zip("kvr", found, strict=True)) for item in tagged.items() for found in _tags(*item)]
+    def _update(self, row: int, **values: Any) -> None:
+        self.connection.execute(cases.update().where(cases.c.row == row).values(values))
+
+    def _make_findable(self, records: Mapping[int, Record]) -> None:
+        self._insert(tags, [one for row, record in records.items() for one in tags_of(row, record.case.metadata)])
+        self._insert(
+            marks,
+            [(one.value, row, one.kind, one.stamp) for row, record in records.items() for one in self._marks(record)],
+        )
+
+    def _marks(self, record: Record) -> frozenset[Mark]:
+        """With that of its patient, so that she is found however her name is spelled."""
+        case = record.case
+        return record.marks | {self.key.patient(Name.of_stored(case.source, one)) for one in [case.patient] if one}
+
+    def _make_unfindable(self, held: Mapping[int, Case]) -> None:
+        self.connection.execute(marks.delete().where(marks.c.row == sa.bindparam("r")), [{"r": row} for row in held])
+        doomed = [
+            dict(zip("kvr", one, strict=True)) for row, case in held.items() for one in tags_of(row, case.metadata)
+        ]
         if doomed:
             same = (column == sa.bindparam(name) for column, name in zip(tags.c, "kvr", strict=True))
             self.connection.execute(tags.delete().where(*same), doomed)
@@ -105,9 +140,18 @@ class Writer(Reader):
             self.connection.exec_driver_sql(str(table.insert().compile(self.connection)), list(records))
 
 
-def _tags(row: int, case: Case) -> list[tuple[str, str, int]]:
+def _cells(entry: Entry) -> dict[str, Any]:
+    return vars(entry.record.case) | {
+        "origin": vars(entry.record.origin),
+        "checksum": checksums.of_case(entry.record.case),
+        "picture_checksum": checksums.of_bytes(entry.picture),
+        "descriptor_checksum": checksums.of_bytes(_blob(entry.descriptor)),
+    }
+
+
+def tags_of(row: int, metadata: Mapping[str, str]) -> list[tuple[str, str, int]]:
     """A value is found whole, and so is each of several values joined by semicolons."""
-    found = {(key, tag(part)) for key, value in case.metadata.items() for part in (value, *value.split(";"))}
+    found = {(key, tag(part)) for key, value in metadata.items() for part in (value, *value.split(";"))}
     return [(key, value, row) for key, value in sorted(found)]
 
 

@@ -38,3 +38,34 @@ def copy(built, tmp_path):
     """The same index, for a test to change."""
     with cbir.Index.open(shutil.copytree(built.path, tmp_path / "copy.cbir")) as index:
         yield index
+
+
+class Inline:
+    """Stands in for the worker processes, each start of which costs more than a small `add`."""
+
+    deaths = ()
+
+    def __init__(self):
+        self.decoded = 0
+
+    def start(self, items):
+        return 1
+
+    def submit(self, task):
+        return task
+
+    def result(self, task):
+        outcomes = task()
+        self.decoded += len(outcomes)
+        return outcomes
+
+    def close(self):
+        pass
+
+
+@pytest.fixture
+def inline(monkeypatch):
+    """Jobs decode in this process, and `decoded` counts the files."""
+    workers = Inline()
+    monkeypatch.setattr("indexer.workers.pool.Processes", lambda jobs: workers)
+    return workers

@@ -10,10 +10,10 @@ import cbir
 from tests.collection import CBIR, run
 
 
-def ids_in(path):
+def cases_in(path):
     with cbir.Index.open(path) as index:
         assert index.verify().problems == ()
-        return {case.id for case in index.cases()}
+        return {(case.id, case.density, str(case.metadata)) for case in index.cases()}
 
 
 class Job:
@@ -21,11 +21,11 @@ class Job:
 
     def __init__(self, start, path, *arguments):
         self.start, self.path, self.arguments = start, path, [*map(str, arguments), "--index", str(path)]
-        self.before = ids_in(start) if start else None
+        self.before = cases_in(start) if start else None
         self._reset()
         began = time.perf_counter()
         assert run(*self.arguments).returncode == 0
-        self.seconds, self.after = time.perf_counter() - began, ids_in(path)
+        self.seconds, self.after = time.perf_counter() - began, cases_in(path)
 
     def _reset(self):
         shutil.rmtree(self.path, ignore_errors=True)
@@ -41,10 +41,10 @@ class Job:
             with suppress(ProcessLookupError):
                 (os.killpg if signal.name == "SIGINT" else os.kill)(job.pid, signal)
             _, self.stderr = job.communicate(timeout=60)  # it ends only when the workers have gone too
-        held = ids_in(self.path) if (self.path / "index.sqlite").exists() else None
+        held = cases_in(self.path) if (self.path / "index.sqlite").exists() else None
         assert held in (self.before, self.after) or (self.arguments[0] == "add" and self.before < held < self.after)
-        if held != self.after or "--overwrite" in self.arguments:
+        if held != self.after or {"--overwrite", "rebuild"} & set(self.arguments):
             assert run(*self.arguments).returncode == 0
-            assert ids_in(self.path) == self.after
+            assert cases_in(self.path) == self.after
         assert not list(self.path.parent.glob(".*.partial")) or held == self.after
         return job.returncode != 0

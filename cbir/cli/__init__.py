@@ -10,7 +10,7 @@ import typer
 import cbir
 from cbir.cli import evaluate, inspect, jobs, measure, query, serve, start
 from cbir.cli.terminal import complain
-from indexer.errors import OptionError
+from indexer.errors import OptionError, is_out_of_memory
 from storage.errors import CbirError
 
 app = typer.Typer(
@@ -74,6 +74,11 @@ def main() -> None:
         sys.exit(2 if isinstance(error, OptionError) else 1)
     except OSError as error:
         complain(f"{error.filename or 'output'}: {error.strerror}; check the path, its permissions and the free space")
+        sys.exit(1)
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        complain("out of memory; free some or lower --jobs, and run it again")
         sys.exit(1)
     finally:
         gc.freeze()  # spares the interpreter a last collection of every imported object

@@ -12,8 +12,8 @@ from typer import Option
 import cbir
 from cbir.cli import options as o
 from cbir.cli.summary import say_leftovers
-from cbir.cli.terminal import REFUSED_SOME, progress_bars, say, say_json, say_table, write_csv
-from cbir.query.output import check_writable, output_file
+from cbir.cli.terminal import REFUSED_SOME, progress_bars, say, say_json, say_table
+from cbir.query.text import write_csv
 
 
 def evaluate(
@@ -57,10 +57,14 @@ def evaluate(
     Example:
       cbir evaluate mias/roi --labels mias/Info.txt --html evaluation.html
     """
+    from cbir.query.output import check_writable, output_file
+
     if html:
-        check_writable(html)
+        check_writable(html, [labels])
+        if predictions and predictions.resolve() == html.resolve():
+            raise cbir.OptionError("--html and --predictions name one file; give each its own")
     with ExitStack() as stack:
-        table = stack.enter_context(output_file(predictions)) if predictions else None
+        table = stack.enter_context(output_file(predictions, [labels])) if predictions else None
         evaluation = cbir.evaluate(
             images,
             labels,

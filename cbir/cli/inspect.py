@@ -43,7 +43,7 @@ def info(index: o.IndexPath, as_json: o.Json = False) -> None:
 
 
 def verify(index: o.IndexPath, as_json: o.Json = False) -> None:
-    """Check SQLite, the model and FAISS against each other.
+    """Check every case against its checksums, and SQLite, the model and FAISS against each other.
 
     The exit status is 0 only for a sound index. A missing or damaged FAISS file is remade.
 
@@ -99,11 +99,11 @@ def audit(
 
 
 def export(
-    index: o.IndexPath, out: Annotated[Path, typer.Option(metavar="FILE.npz", help="The file to write.")]
+    index: o.IndexPath, out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write: .npz or .csv.")]
 ) -> None:
-    """Write the encodings as numpy arrays.
+    """Write the cases and their encodings, as numpy arrays or as a table.
 
-    The arrays are ids, patients, densities, encodings (NMF) and vectors (what FAISS searches, by L2).
+    The arrays are ids, patients, densities, descriptors, encodings (NMF) and vectors (what FAISS searches).
 
     \b
     Example:
@@ -112,3 +112,9 @@ def export(
     with cbir.Index.open(index) as opened:
         opened.export(out)
     say(f"Wrote {out}", err=True)
+    if out.suffix.lower() != ".csv":
+        say(
+            "Its vectors are for search: they hold the cases' labels, and a classifier of them would score too well. "
+            "Its descriptors are free of labels.",
+            err=True,
+        )

@@ -25,6 +25,7 @@ def build(
     file_column: o.FileColumn = None,
     patient_column: o.PatientColumn = None,
     density_column: o.DensityColumn = None,
+    keep_column: o.KeepColumn = None,
     source: o.Source = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an index that is there.")] = False,
     jobs: o.Jobs = None,
@@ -53,6 +54,7 @@ def build(
             pixel_size=pixel_size,
             masks=masks,
             columns=cbir.Columns(file_column, patient_column, density_column),
+            keep_columns=keep_column or (),
             source=source,
             overwrite=overwrite,
             jobs=jobs,
@@ -79,6 +81,11 @@ def add(
     file_column: o.FileColumn = None,
     patient_column: o.PatientColumn = None,
     density_column: o.DensityColumn = None,
+    keep_column: o.KeepColumn = None,
+    restore: Annotated[bool, typer.Option("--restore", help="Let removed images and patients in again.")] = False,
+    clear_blanks: Annotated[
+        bool, typer.Option("--clear-blanks", help="Blank cells, and columns that are left out, erase stored values.")
+    ] = False,
     jobs: o.Jobs = None,
     scheduler: o.Scheduler = None,
     wait: o.Wait = o.WAIT_SECONDS,
@@ -86,7 +93,7 @@ def add(
 ) -> None:
     """Add cases under the current model.
 
-    Unchanged files are skipped; changed images and corrected labels are updated. Run rebuild to learn from them.
+    An image is one case under any name, and a row corrects its labels. Run rebuild to learn from them.
 
     \b
     Example:
@@ -101,6 +108,9 @@ def add(
             pixel_size=pixel_size,
             masks=masks,
             columns=cbir.Columns(file_column, patient_column, density_column),
+            keep_columns=keep_column or (),
+            restore=restore,
+            clear_blanks=clear_blanks,
             jobs=jobs,
             scheduler=scheduler,
             wait=wait,
@@ -117,7 +127,9 @@ def remove(
     wait: o.Wait = o.WAIT_SECONDS,
     as_json: o.Json = False,
 ) -> None:
-    """Erase cases from every file of an index.
+    """Erase cases from every file of an index, and keep them out of later adds.
+
+    A patient is named in any way that her table or headers did. Copies of her images go with her.
 
     \b
     Example:
@@ -127,15 +139,15 @@ def remove(
         raise cbir.OptionError("nothing to remove; give ids, or --patient")
     with cbir.Index.open(index) as opened:
         removed = opened.remove(ids or (), patients=patient or (), wait=wait)
+        due = opened.rebuild_due
     if as_json:
-        say_json({"removed": removed})
+        say_json({"removed": removed, "copies": removed.copies, "rebuild_due": due})
     else:
         say(f"Removed {removed}: pictures, descriptors, encodings and vectors are erased.")
-    say(
-        "Until cbir rebuild, the model keeps what it learned from them: "
-        "their share in the basis and, if they are support vectors, their encodings, without ids.",
-        err=True,
-    )
+        if removed.copies:
+            say(f"Copies of her images among them: {', '.join(removed.copies)}")
+    if due:
+        say("Run cbir rebuild to finish the erasure: the model keeps what it learned from removed cases.", err=True)
 
 
 def rebuild(

@@ -9,7 +9,8 @@ import typer
 import cbir
 from cbir.cli import options as o
 from cbir.cli.answers import density_words
-from cbir.cli.terminal import REFUSED_SOME, progress_bars, say, say_json, say_refused, write_csv
+from cbir.cli.terminal import REFUSED_SOME, progress_bars, say, say_json, say_refused
+from cbir.query.text import write_csv
 from indexer.density import BIRADS
 
 

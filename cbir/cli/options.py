@@ -14,6 +14,9 @@ Labels = Annotated[Path | None, Option(metavar="TABLE", help="A table with the c
 FileColumn = Annotated[str | None, Option(metavar="NAME", help="The table's column of file names.")]
 PatientColumn = Annotated[str | None, Option(metavar="NAME", help="The table's column of patients.")]
 DensityColumn = Annotated[str | None, Option(metavar="NAME", help="The table's column of densities.")]
+KeepColumn = Annotated[
+    list[str] | None, Option(metavar="NAME", help="Store this column, though it may identify a person; repeatable.")
+]
 Source = Annotated[str | None, Option(metavar="NAME", help="A prefix for ids and patients, to keep sites apart.")]
 
 Method = Annotated[Literal["texture", "pixels"], Option(help="What NMF factorizes; pixels is the paper's method.")]

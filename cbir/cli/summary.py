@@ -16,10 +16,17 @@ def say_leftovers(summary: "cbir.Summary", *, labelled: bool, err: bool = False)
         "Unlabelled": blank if labelled else (),
         "Rows without a file": summary.rows_without_file,
         "Files without a mask, segmented automatically": summary.files_without_mask,
-        "Columns not stored, as they identify a person": summary.private_columns,
+        "Columns not stored without --keep-column, as they may identify a person": summary.private_columns,
+        "Files that a case already shows": [f"{one.image} = {one.case}" for one in summary.copies],
+        "Other images under an id that is taken": [f"{one.image} is {one.case}" for one in summary.namesakes],
     }
     for kind, names in kinds.items():
         if names:
             say(f"{kind} ({len(names)}): {', '.join(names[:LISTED])}{', …' * (len(names) > LISTED)}", err=err)
+    if summary.erased:
+        say(f"Kept out, as they or their patient were removed ({summary.erased}); add --restore lets them in", err=err)
+    for one in summary.conflicts:
+        words = f"conflict: {one.image} and {one.case} are the same image with another patient or label"
+        say(f"{words}; both are kept, so remove the wrong one", err=True, fg="yellow")
     for refusal in summary.refused:
         say_refused(refusal.image, refusal.reason)

@@ -1,25 +1,16 @@
 """Results go to stdout, messages and progress to stderr, and users' text stays text."""
 
-import csv
 import json
-import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import IO, Any
+from typing import Any
 
 import typer
 
+from cbir.query.text import plain
+
 REFUSED_SOME = 3
-
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
-
-
-def plain(value: object) -> str:
-    """Control characters are spelled out, so that a file's name cannot drive the terminal."""
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), "" if value is None else str(value))
 
 
 def say(text: str = "", *, err: bool = False, **style: Any) -> None:
@@ -47,17 +38,6 @@ def say_table(rows: Sequence[Sequence[object]], *, header: bool = True) -> None:
     for number, row in enumerate(cells):
         line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
         say(f"  {line}".rstrip(), dim=(header and number == 0) or None)
-
-
-def write_csv(file: IO[str], rows: Iterable[Sequence[object]]) -> None:
-    """Text that a spreadsheet would run as a formula gets an apostrophe."""
-
-    def cell(value: object) -> object:
-        if not isinstance(value, str):
-            return value
-        return plain(f"'{value}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value)
-
-    csv.writer(file, lineterminator="\n").writerows([cell(value) for value in row] for row in rows)
 
 
 @contextmanager

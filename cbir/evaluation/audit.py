@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from cbir.query.answering import label_result
-from indexer.anatomy.picture import Picture
-from indexer.descriptors.likeness import fingerprint, likeness
+from indexer.descriptors.likeness import SAME_EXPOSURE, Fingerprint, likeness
 from indexer.errors import OptionError
+from indexer.jobs import copies
 from indexer.jobs.current import load_fit
 from indexer.model.examples import Examples
 from indexer.model.validation import held_out
@@ -18,9 +18,7 @@ from storage.records import Case, Floats
 from storage.snapshot import join
 from storage.store import Store
 
-NEAR_DUPLICATE = 0.6  # likeness; distinct MIAS and DDSM neighbours stay under it, and most re-saved copies are over
-CANDIDATES = 3  # nearest cases with which each picture is compared
-CACHED_FINGERPRINTS = 1024  # 64 kB each
+CACHED_FINGERPRINTS = 1024  # 16 kB each
 
 
 @dataclass(frozen=True)
@@ -69,18 +67,17 @@ def _duplicates(
             yield Duplicate(cases[first], case, True, 1.0)
 
     @lru_cache(CACHED_FINGERPRINTS)
-    def fingerprint_of(row: int) -> Floats | None:
-        png = reader.picture(row)
-        return fingerprint(Picture.from_png(png, settings.kind)) if png else None
+    def fingerprint_of(row: int) -> Fingerprint | None:
+        return copies.fingerprint_of(reader.picture(row), settings.kind)
 
     searcher, compared = store.searcher(reader), set[tuple[int, int]]()
     for done, row in enumerate(originals.values(), 1):
-        for near in searcher.rows(reader, reader.array("vector", [row])[0], CANDIDATES + 1):
+        for near in searcher.rows(reader, reader.array("vector", [row])[0], copies.CANDIDATES + 1):
             first, second = sorted((row, originals[cases[near].digest]))
             if first != second and (first, second) not in compared:
                 compared.add((first, second))
                 one, other = fingerprint_of(first), fingerprint_of(second)
-                if one is not None and other is not None and (alike := likeness(one, other)) >= NEAR_DUPLICATE:
+                if one is not None and other is not None and (alike := likeness(one, other)) >= SAME_EXPOSURE:
                     yield Duplicate(cases[first], cases[second], False, round(alike, 3))
         progress("Comparing pictures", done, len(originals))
 

@@ -7,12 +7,20 @@ from functools import partial
 from typing import Self
 
 import numpy as np
+import xxhash
 
-from indexer.collection.collection import Collection, Summary, header_of, refusal
+from indexer.collection.collection import Collection, metadata_of
+from indexer.collection.folder import ImageFile
+from indexer.collection.labels import patient_from_name
+from indexer.collection.patients import Patients
+from indexer.collection.summary import Refusal, Summary
 from indexer.errors import CollectionError, ImageError
 from indexer.model.examples import Examples
-from indexer.pipeline import Recipe, describe
+from indexer.pipeline import Described, Recipe, describe
 from indexer.workers import Pool, Progress, Workers
+from storage.marks import Key
+from storage.names import Name
+from storage.reader import Reader
 from storage.records import Case
 
 
@@ -23,23 +31,45 @@ class Cohort:
     refused: Sequence[Case]
     recipe: Recipe
     summary: Summary
+    described: Sequence[Described]
 
     @classmethod
-    def describe(cls, collection: Collection, recipe: Recipe, workers: Workers, progress: Progress) -> Self:
-        cases, descriptors, refused, refusals = [], [], [], []
+    def describe(
+        cls, collection: Collection, recipe: Recipe, workers: Workers, progress: Progress, index: Reader | None = None
+    ) -> Self:
+        """With an `index`, patients are named as that would name them."""
+        cases, described, refused, refusals = [], [], [], []
+        patients = Patients(index.key if index else _own_key(collection), collection.policy)
+
+        def case(file: ImageFile, one: Described | None) -> Case:
+            label, header = collection.labels.get(file.id), one.header if one else None
+            text = (label and label.patient) or (header and header.patient) or patient_from_name(file.id)
+            patient = patients.stored(Name(collection.source, text), index) if text else None
+            density, metadata = label.density if label else None, metadata_of(header, label)
+            percent, digest = (one.percent_density, one.digest) if one else (None, "")
+            return Case(collection.prefixed(file.id), patient, density, metadata, collection.source, percent, digest)
+
         with closing(Pool(workers, len(collection.files))) as pool:
             recipe = collection.decide_kind(recipe, pool)
             outcomes = pool.map(partial(describe, recipe), collection.inputs())
             for done, (file, outcome) in enumerate(zip(collection.files, outcomes, strict=True), 1):
                 if isinstance(outcome, ImageError):
-                    refused.append(collection.case(file, {}, "", None))
-                    refusals.append(refusal(file, outcome))
+                    refused.append(case(file, None))
+                    refusals.append(Refusal.of(file, outcome))
                 else:
-                    cases.append(collection.case(file, header_of(outcome), outcome.digest, outcome.percent_density))
-                    descriptors.append(outcome.descriptor)
+                    cases.append(case(file, outcome))
+                    described.append(outcome)
                 progress("Reading images", done, len(collection.files))
         if not cases:
             raise CollectionError(f"every image was refused, such as {refusals[0].image}: {refusals[0].reason}")
-        unlabelled = tuple(case.id for case in cases if not case.density)
-        summary = replace(collection.summary, added=len(cases), unlabelled=unlabelled, refused=tuple(refusals))
-        return cls(cases, Examples.of(cases, np.stack(descriptors), collection.scale), refused, recipe, summary)
+        unlabelled = tuple(one.id for one in cases if not one.density)
+        summary = replace(
+            collection.summary, added=len(cases), unlabelled=unlabelled, refused=tuple(refusals), private_columns=()
+        )
+        examples = Examples.of(cases, np.stack([one.descriptor for one in described]), collection.scale)
+        return cls(cases, examples, refused, recipe, summary, described)
+
+
+def _own_key(collection: Collection) -> Key:
+    """Known only to whoever has the collection, and the same in every run on it."""
+    return Key(xxhash.xxh3_128_hexdigest(repr((collection.labels, [file.id for file in collection.files])).encode()))

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from cbir.evaluation.cohort import Cohort
+from cbir.evaluation.leaks import check_patients, held_by
 from cbir.evaluation.scores import Evaluation, score
 from cbir.evaluation.splits import own_splits, random_splits
 from cbir.evaluation.trial import RANKING_DEPTH, Prediction, Split, predict, run_split
@@ -70,12 +71,20 @@ def evaluate(
     _check_numbers(folds, repeats, seed, test_share, k)
     settings, workers = Settings.choose(method, factors, decomposition), Workers(jobs, scheduler)
     recipe = Recipe(method=method, describes="roi" if cut_roi else None, kind=kind, pixel_size=pixel_size)
-    gather = partial(Collection.gather, Path(images), Path(labels), columns, optional_path(masks), source)
+    gather = partial(
+        Collection.gather,
+        Path(images),
+        Path(labels),
+        columns,
+        optional_path(masks),
+        source,
+        keep=[split_column] if split_column else (),
+    )
     if index is not None:
         if split_column or test_share or binary or cut_roi or settings != Settings():
             raise OptionError("an index brings its own model and reference; leave out the split and model options")
         with Index.open(index.path if isinstance(index, Index) else index) as opened:
-            return _against_index(opened, gather, recipe, k, workers, progress)
+            return _against_index(opened, gather, recipe, k, workers, progress, bool(columns.patient))
 
     collection = gather(BINARY if binary else ())
     if not any(collection.densities()):
@@ -85,7 +94,7 @@ def evaluate(
     cohort = Cohort.describe(collection, recipe, workers, progress)
     settings = replace(settings, kind=cohort.recipe.describes or "film", scale=collection.scale)
     if split_by == "patient":
-        _check_patients(cohort, labels)
+        check_patients(cohort, collection, named=bool(columns.patient))
     refused = [case for case in cohort.refused if case.density]
     if split_column:
         splits, protocol = own_splits(cohort, split_column, labels), f"the split in column {split_column}"
@@ -133,21 +142,19 @@ def cross_validate(
 
 
 def _against_index(
-    index: Index, gather: partial[Collection], recipe: Recipe, k: int, workers: Workers, progress: Progress
+    index: Index, gather: partial[Collection], recipe: Recipe, k: int, workers: Workers, progress: Progress, named: bool
 ) -> Evaluation:
     with index.store.reading() as reader:
         fit, vectors = load_fit(index.store, reader), join(reader.batches("vector"))[1]
         ranks = ranks_of(list(reader.column("density").values()), fit.settings.scale)
-        seen = {name: set(reader.column(name).values()) - {None} for name in ("id", "patient", "digest")}
-    if fit.model.svm is None:
-        raise CollectionError(f"{index.path}: was fitted without labels; add labelled cases and rebuild")
-    if k > (labelled := int((ranks != UNLABELLED).sum())):
-        raise OptionError(f"{index.path}: holds {labelled} labelled cases and k is {k}; lower k")
-    collection = gather(fit.settings.scale)
-    recipe = recipe.for_index(fit.settings)
-    cohort = Cohort.describe(collection, recipe, workers, progress)
-    _check_patients(cohort, collection.table)
-    known = [any(getattr(case, name) in values for name, values in seen.items()) for case in cohort.cases]
+        if fit.model.svm is None:
+            raise CollectionError(f"{index.path}: was fitted without labels; add labelled cases and rebuild")
+        if k > (labelled := int((ranks != UNLABELLED).sum())):
+            raise OptionError(f"{index.path}: holds {labelled} labelled cases and k is {k}; lower k")
+        collection, recipe = gather(fit.settings.scale), replace(recipe.for_index(fit.settings), fingerprint=True)
+        cohort = Cohort.describe(collection, recipe, workers, progress, reader)
+        check_patients(cohort, collection, named=named)
+        known = list(held_by(index.store, reader, fit, cohort, collection.source))
     overlap = np.isin(cohort.examples.patients, cohort.examples.patients[known])
     test = np.flatnonzero(~overlap)
     cases, split = [cohort.cases[place] for place in test.tolist()], Split(np.arange(len(ranks)), test)
@@ -177,6 +184,7 @@ def _report(predictions: list[Prediction], collection: Collection, cohort: Cohor
         trained_on=_trained_on(predictions, collection),
         inputs=inputs,
         recipe=cohort.recipe,
+        table=collection.table,
     )
 
 
@@ -185,14 +193,6 @@ def _trained_on(predictions: Sequence[Prediction], collection: Collection) -> tu
     known = {collection.prefixed(file.id) for file in collection.files if was_trained_on(file.path)}
     patients = {one.patient for one in predictions if one.id in known and one.patient}
     return tuple(sorted({one.id for one in predictions if one.id in known or one.patient in patients}))
-
-
-def _check_patients(cohort: Cohort, table: object) -> None:
-    if nameless := [case.id for case in cohort.cases if case.density and not case.patient]:
-        raise CollectionError(
-            f"{table}: {len(nameless)} images have no patient, such as {nameless[0]}; add a patient column, "
-            "since one patient on both sides of a split inflates every figure"
-        )
 
 
 def _check_numbers(folds: int, repeats: int, seed: int, test_share: float | None, k: int) -> None:

@@ -3,12 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cbir.evaluation.trial import Prediction as Prediction
-from indexer.collection.collection import Summary
+from indexer.collection.summary import Summary
 from indexer.density import Scale
 from indexer.pipeline import Input, Recipe
 from storage.records import Doubles
@@ -66,6 +67,7 @@ class Evaluation:
     inputs: Mapping[str, Input] = field(default_factory=dict, repr=False)
     recipe: Recipe = field(default_factory=Recipe, repr=False)
     """With `inputs`, lets a report show the worst mistakes."""
+    table: Path | None = field(default=None, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """What `cbir evaluate --json` prints: each estimate as NAME and NAME_interval."""
@@ -73,7 +75,7 @@ class Evaluation:
         for name, value in vars(self).items():
             if isinstance(value, Estimate):
                 plain |= {name: value.value, f"{name}_interval": [value.low, value.high]}
-            elif name not in ("predictions", "inputs", "recipe"):
+            elif name not in ("predictions", "inputs", "recipe", "table"):
                 plain[name] = value
         return plain | {"reliability": list(map(asdict, self.reliability)), "summary": asdict(self.summary)}
 

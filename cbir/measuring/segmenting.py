@@ -10,6 +10,7 @@ from typing import Any, Literal
 from cbir.query.inputs import Image, Images, Named, PathLike, expand, expand_one
 from cbir.query.output import output_file
 from indexer.anatomy.roi import Box
+from indexer.collection.folder import is_drawing
 from indexer.drawing.segmentation import Segmentation as Segmentation
 from indexer.drawing.segmentation import draw
 from indexer.errors import ImageError
@@ -52,7 +53,13 @@ def segment_files(
     progress: Progress = no_progress,
 ) -> Iterator[Segmented]:
     """Write STEM.mask.png and STEM.overlay.png for each image under `out`, keeping subfolders."""
-    named = [one for one in expand(images) if not (one.folder and one.id.endswith((".mask", ".overlay")))]
+    named = expand(images)
+    # Only a file that was named itself can be called as an output is: a search of folders passes over those.
+    inputs = [
+        one.input.source
+        for one in named
+        if not one.folder and isinstance(one.input.source, Path) and is_drawing(one.input.source.name)
+    ]
     outcomes = run_each(partial(draw, Recipe(pixel_size=pixel_size)), [one.input for one in named], Workers(jobs))
     for done, (image, stem, outcome) in enumerate(zip(named, _stems(named), outcomes, strict=True), 1):
         progress("Segmenting", done, len(named))
@@ -61,7 +68,7 @@ def segment_files(
             continue
         mask, overlay = Path(out, f"{stem}.mask.png"), Path(out, f"{stem}.overlay.png")
         for path, png in ((mask, outcome.mask_png), (overlay, outcome.overlay_png)):
-            with output_file(path) as file:
+            with output_file(path, inputs, image=True) as file:
                 file.write(png)
         yield Segmented(image.name, "ok", None, outcome.roi, outcome.percent_density, str(mask), str(overlay))
 

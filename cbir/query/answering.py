@@ -1,6 +1,6 @@
 """The one way from a descriptor to an answer."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -34,15 +34,15 @@ def label_result(image: str, model: Model, scale: Scale, views: Sequence[Opinion
     return Result(image, "ok", birads=birads, **vars(Label.of(judgement.probabilities, scale)))
 
 
-def neighbours(hits: Sequence[Hit], digest: str, offset: float) -> tuple[Neighbour, ...]:
-    """`offset` is the part of each squared distance that is the same for every case."""
+def neighbours(hits: Sequence[Hit], same: Collection[str], offset: float) -> tuple[Neighbour, ...]:
+    """`same` has the ids of the query's own image. `offset` is the part that all the squared distances share."""
 
     def distance(hit: Hit) -> float:
         square = hit.distance**2 - offset
         return round(square**0.5, 6) if square > ROUNDING * offset else 0.0
 
     found = (
-        Neighbour(case.id, case.patient, case.density, distance(hit), case.metadata, case.digest == digest)
+        Neighbour(case.id, case.patient, case.density, distance(hit), case.metadata, case.id in same)
         for hit in hits
         for case in [hit.case]
     )

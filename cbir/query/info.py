@@ -3,16 +3,9 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
-import numpy as np
-
-from cbir.errors import OutputError
-from cbir.query.output import output_file
 from indexer.jobs.current import load_fit, load_settings
 from indexer.settings import PIPELINE
-from storage.schema import FORMAT
-from storage.snapshot import join
 from storage.store import Store
 
 
@@ -68,18 +61,6 @@ def info(store: Store) -> Info:
             added_since_fit=drift.added,
             removed_since_fit=drift.removed,
             relabelled_since_fit=drift.relabelled,
-            format=FORMAT,
+            format=reader.format(),
             pipeline=settings.pipeline,
         )
-
-
-def export(store: Store, out: Path) -> None:
-    if out.resolve().parent == store.folder.resolve():
-        raise OutputError(f"{out}: is inside the index; write it somewhere else")
-    with output_file(out) as file, store.reading() as reader:
-        ids, patients, densities = (
-            np.array([value or "" for value in reader.column(name).values()], str)
-            for name in ("id", "patient", "density")
-        )
-        encodings, vectors = join(reader.batches("encoding"))[1], join(reader.batches("vector"))[1]
-        np.savez(file, ids=ids, patients=patients, densities=densities, encodings=encodings, vectors=vectors)

@@ -28,7 +28,7 @@ class Mistake:
 
 def write_evaluation_report(evaluation: Evaluation, path: PathLike) -> None:
     """Write one page: the figures, confusion matrix, precision by rank, reliability and worst mistakes."""
-    with output_file(Path(path)) as file:
+    with output_file(Path(path), filter(None, [evaluation.table])) as file:
         write_page(file, "evaluation.html", evaluation=evaluation, mistakes=worst_mistakes(evaluation))
 
 

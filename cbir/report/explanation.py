@@ -48,8 +48,8 @@ def explain(result: Result) -> Explanation:
     store, settings = evidence.index.store, evidence.fit.settings
     ids = [neighbour.id for neighbour in result.neighbours[:PICTURED]]
     with store.reading() as reader:
-        known, now = reader.known(ids), load_settings(store, reader)
-        near = portraits(reader, (known[one][0] for one in ids if one in known), now.kind)
+        rows, now = {name: row for row, name in reader.rows_of("id", ids).items()}, load_settings(store, reader)
+        near = portraits(reader, (rows[one] for one in ids if one in rows), now.kind)
         shown = Explanation(settings.kind, evidence.described.pictures, {p.case.id: p for p in near.values()})
         if not near or _recipe(now) != _recipe(settings):
             return shown  # nothing to compare with, or descriptors that the result's model cannot encode

@@ -63,7 +63,7 @@ def write_phantoms(
         share = low + (high - low) * (patient * 0.618 % 1)  # the golden ratio spreads patients evenly
         for side in sides:
             path = folder / f"phantom{patient:03}{side}.png"
-            with output_file(path) as file:
+            with output_file(path, image=True) as file:
                 file.write(encode_png(phantom(share, patient, laterality="L" if side == "L" else "R").pixels))
             truths[path] = density
             rows.append(f"{path.name},p{patient:03},{density},{side}")

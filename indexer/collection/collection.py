@@ -2,45 +2,31 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Self
 
-from indexer.collection.folder import ImageFile, find_images, printable
-from indexer.collection.labels import Columns, Label, Labelling, patient_from_name, read_labels
+from indexer.collection.folder import ImageFile, find_images
+from indexer.collection.labels import (
+    PATIENT_WORDS,
+    Categories,
+    Columns,
+    Label,
+    Labelling,
+    read_labels,
+)
 from indexer.collection.masks import match_masks
+from indexer.collection.patients import Policy
+from indexer.collection.summary import Summary
+from indexer.collection.tables.columns import squeeze
 from indexer.density import BINARY, Scale, to_binary
-from indexer.errors import CollectionError, ImageError, OptionError, TableError
+from indexer.errors import CollectionError, OptionError, TableError
 from indexer.pipeline import Described, Input, Recipe, describe
+from indexer.reading.mammogram import Header
 from indexer.workers import Pool
-from storage.records import Case
 
 KIND_SAMPLE = 7  # images, spread over the folder, whose majority decides between ROIs and films
-
-
-@dataclass(frozen=True)
-class Refusal:
-    """An image that could not be used, and why."""
-
-    image: str
-    reason: str
-
-
-@dataclass(frozen=True)
-class Summary:
-    """What became of a folder and its table."""
-
-    added: int = 0
-    updated: int = 0
-    unchanged: int = 0
-    unlabelled: tuple[str, ...] = ()
-    refused: tuple[Refusal, ...] = ()
-    rows_without_file: tuple[str, ...] = ()
-    files_without_row: tuple[str, ...] = ()
-    files_without_mask: tuple[str, ...] = ()
-    private_columns: tuple[str, ...] = ()
-    """Columns that identify a person. They were not stored."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +40,10 @@ class Collection:
     source: str | None = None
     summary: Summary = field(default_factory=Summary)
     """What is known before any image is decoded."""
+    policy: Policy = "judge"
+    keys: frozenset[str] = frozenset()
+    other_columns: Mapping[int, str] = field(default_factory=dict)
+    """These three are as in `Labelling`."""
 
     @classmethod
     def gather(
@@ -64,6 +54,9 @@ class Collection:
         masks: Path | None = None,
         source: str | None = None,
         scale: Scale = (),
+        *,
+        keep: Sequence[str] = (),
+        categories: Categories = lambda key: (),
     ) -> Self:
         """`scale` is one that the labels must fit: an existing index's, or BINARY."""
         if source is not None and (not source.strip() or "/" in source):
@@ -77,8 +70,11 @@ class Collection:
         unmasked = tuple(file.id for file, mask in zip(files, found, strict=True) if masks and not mask)
         collection = cls(folder, files, found, table, {}, scale, source, Summary(files_without_mask=unmasked))
         if table is None:
-            return collection
-        return collection._labelled(read_labels(table, files, columns, None if scale in ((), BINARY) else scale))
+            if not PATIENT_WORDS.issuperset(map(squeeze, keep)):
+                raise OptionError("--keep-column names a column of the table; give that with --labels")
+            return replace(collection, policy="keep" if keep else "judge")
+        known = None if scale in ((), BINARY) else scale
+        return collection._labelled(read_labels(table, files, columns, known, keep=keep, categories=categories))
 
     def _labelled(self, labelling: Labelling) -> Self:
         if not labelling.labels:
@@ -104,7 +100,15 @@ class Collection:
             files_without_row=labelling.files_without_row,
             private_columns=labelling.private_columns,
         )
-        return replace(self, labels=labels, scale=scale, summary=summary)
+        return replace(
+            self,
+            labels=labels,
+            scale=scale,
+            summary=summary,
+            policy=labelling.policy,
+            keys=labelling.keys,
+            other_columns=labelling.other_columns,
+        )
 
     def inputs(self) -> list[Input]:
         return [Input(file.path.absolute(), mask) for file, mask in zip(self.files, self.masks, strict=True)]
@@ -114,14 +118,6 @@ class Collection:
 
     def prefixed(self, name: str) -> str:
         return f"{self.source}/{name}" if self.source else name
-
-    def case(self, file: ImageFile, header: Mapping[str, str], digest: str, percent: float | None) -> Case:
-        """The table speaks first, then the DICOM header, then the file's name."""
-        label = self.labels.get(file.id) or Label(None, None, {})
-        patient = label.patient or header.get("patient") or patient_from_name(file.id)
-        metadata = {key: value for key, value in header.items() if key != "patient"} | dict(label.metadata)
-        patient = patient and self.prefixed(patient)
-        return Case(self.prefixed(file.id), patient, label.density, metadata, self.source, percent, digest)
 
     def decide_kind(self, recipe: Recipe, pool: Pool) -> Recipe:
         """The recipe with what the index will describe: whichever most of the images are."""
@@ -139,9 +135,7 @@ class Collection:
         return replace(recipe, describes="roi" if kinds["roi"] > kinds["film"] else "film")
 
 
-def header_of(described: Described) -> dict[str, str]:
-    return {key: value for key, value in asdict(described.header).items() if value}
-
-
-def refusal(file: ImageFile, error: ImageError) -> Refusal:
-    return Refusal(printable(str(file.path)), str(error))
+def metadata_of(header: Header | None, label: Label | None) -> dict[str, str]:
+    """The table speaks first, then the DICOM header."""
+    tags = {key: value for key in ("study", "view", "laterality") if (value := getattr(header, key, None))}
+    return tags | dict(label.metadata if label else {})

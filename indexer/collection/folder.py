@@ -23,13 +23,16 @@ class ImageFile:
     path: Path
 
 
-def find_images(root: Path) -> list[ImageFile]:
+def find_images(root: Path, *, masks: bool = False) -> list[ImageFile]:
     """List the images in or under `root`, sorted by id. Files that would share an id keep their suffixes.
 
     A file counts if it has an image's suffix, so that a damaged one is refused by name, or begins like one.
+    What `segment` writes is passed over, unless `masks` are wanted.
     """
     try:
-        found = [(root.name, root)] if root.is_file() else list(_walk(root))
+        found = (
+            [(root.name, root)] if root.is_file() else [one for one in _walk(root) if masks or not is_drawing(one[0])]
+        )
     except OSError as error:
         place = printable(str(error.filename or root))
         raise CollectionError(f"{place}: {error.strerror}; give a readable image or folder of images") from None
@@ -77,11 +80,18 @@ def _walk(root: Path) -> Iterator[tuple[str, Path]]:
                     links.append((f"{prefix}{name}/", folder / name))
             elif entry.is_dir(follow_symlinks=False):
                 folders.append((f"{prefix}{name}/", folder / name))
-            elif without_suffix(name) != name or _begins_like_image(folder / name):
+            elif is_image(folder / name):
                 yield prefix + name, folder / name
 
 
-def _begins_like_image(path: Path) -> bool:
+def is_drawing(name: str) -> bool:
+    """Whether it is named as `segment` names its masks and overlays."""
+    return without_suffix(name).lower().endswith((".mask", ".overlay"))
+
+
+def is_image(path: Path) -> bool:
+    if without_suffix(path.name) != path.name:
+        return True
     try:
         if not path.is_file():
             return False

@@ -1,24 +1,30 @@
 """A label table to the patient, density and metadata of each image file."""
 
-import hashlib
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from indexer.collection.folder import ImageFile, printable
+from indexer.collection.patients import Policy
 from indexer.collection.tables.cells import Row, Table, read_table
-from indexer.collection.tables.columns import CBIS_FILE, Columns, Roles, assign_roles, squeeze
+from indexer.collection.tables.columns import CBIS_FILE, Columns, Roles, assign_roles, snake_case, squeeze
 from indexer.collection.tables.densities import read_densities
 from indexer.collection.tables.matching import match_rows
+from indexer.collection.tables.privacy import is_harmless, is_personal
 from indexer.density import Scale
 from indexer.errors import TableError
 from indexer.reading.vocabulary import laterality_of, patient_from_name, patient_of, view_of
+from storage.names import Name
 
 __all__ = ["SEPARATOR", "Columns", "Label", "Labelling", "patient_from_name", "read_labels"]
 
 SEPARATOR = "; "  # between the values of one image, as when each lesion has a row
 _SPELLINGS = {"view": view_of, "laterality": laterality_of}
+PATIENT_WORDS = {"patient", "patientid"}  # either one among the columns to keep means the patients themselves
+
+Categories = Callable[[str], Collection[str]]
+"""The values that an index already holds of a metadata key."""
 
 
 @dataclass(frozen=True)
@@ -26,8 +32,11 @@ class Label:
     """What the table says of one image; None where it is silent."""
 
     patient: str | None
+    """As the table spells her. `Patients` decides what is stored."""
     density: str | None
     metadata: Mapping[str, str]
+    cells: Sequence[str] = field(default=(), repr=False, compare=False)
+    """Its first row, private columns too."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +49,12 @@ class Labelling:
     """As the table names them."""
     files_without_row: tuple[str, ...]
     private_columns: tuple[str, ...]
-    """Headers of the columns that identify a person, and were not kept."""
+    """Headers of the columns that may identify a person, and were not kept."""
+    keys: frozenset[str]
+    """Of every column of metadata, kept or not."""
+    policy: Policy
+    other_columns: Mapping[int, str] = field(compare=False)
+    """The headers of those columns, by their places in `Label.cells`."""
 
 
 def read_labels(
@@ -48,20 +62,32 @@ def read_labels(
     files: Sequence[ImageFile],
     columns: Columns = Columns(),  # noqa: B008 (frozen)
     scale: Scale | None = None,
+    *,
+    keep: Sequence[str] = (),
+    categories: Categories = lambda key: (),
 ) -> Labelling:
     """Label `files`. The `scale` of an existing index settles a column that fits two, such as only `D`."""
     try:
-        return _label(read_table(table, columns.recognise), files, columns, scale)
+        cells = read_table(table, columns.recognise)
+        roles = assign_roles(cells.header, columns)
+        return _label(cells, roles, _private(cells, roles, keep, categories), keep, files, scale, table.parent)
     except TableError as error:
         raise TableError(f"{printable(str(table))}: {error}") from None
 
 
-def _label(table: Table, files: Sequence[ImageFile], columns: Columns, known: Scale | None) -> Labelling:
-    roles = assign_roles(table.header, columns)
+def _label(
+    table: Table,
+    roles: Roles,
+    private: Collection[int],
+    keep: Sequence[str],
+    files: Sequence[ImageFile],
+    known: Scale | None,
+    folder: Path,
+) -> Labelling:
     if not table.rows:
         raise TableError("there are no rows below the header; add one for each image")
     names, patients = _column(table, roles.file), _patients(table, roles)
-    matched = match_rows(names, patients, files)
+    matched = match_rows(names, patients, files, folder)
     cells = _column(table, roles.density)
     scale, densities = read_densities(
         used={row: cell for row, cell in cells.items() if row in matched},
@@ -73,11 +99,13 @@ def _label(table: Table, files: Sequence[ImageFile], columns: Columns, known: Sc
     for row in table.rows:
         if row.number in matched:
             rows_of[matched[row.number].id].append(row)
+    keys = {at: key for at, key in roles.metadata.items() if at not in private}
     labels = {
         id: Label(
-            _agreed(patients, rows, id, "patients"),
-            _agreed(densities, rows, id, "densities"),
-            _metadata(rows, roles),
+            _agreed(patients, rows, id, "patients", lambda text: Name(None, text).canonical),
+            _agreed(densities, rows, id, "densities", str),
+            _metadata(rows, keys),
+            rows[0].cells,
         )
         for id, rows in rows_of.items()
     }
@@ -87,7 +115,10 @@ def _label(table: Table, files: Sequence[ImageFile], columns: Columns, known: Sc
         scale,
         rows_without_file=tuple(dict.fromkeys(strays)),
         files_without_row=tuple(file.id for file in files if file.id not in labels),
-        private_columns=tuple(table.header[at] for at in roles.private),
+        private_columns=tuple(table.header[at] for at in private),
+        keys=frozenset(roles.metadata.values()),
+        policy=_policy(table, roles, keep),
+        other_columns={at: table.header[at] for at in roles.metadata if at != roles.patient},
     )
 
 
@@ -98,28 +129,48 @@ def _column(table: Table, at: int) -> dict[int, str]:
 def _patients(table: Table, roles: Roles) -> dict[int, str]:
     if roles.patient is None:
         return {}
-    cells = {row: cell for row, cell in _column(table, roles.patient).items() if patient_of(cell)}
-    return {row: _pseudonym(cell) for row, cell in cells.items()} if roles.patient in roles.private else cells
+    return {row: cell for row, cell in _column(table, roles.patient).items() if patient_of(cell)}
 
 
-def _pseudonym(identity: str) -> str:
-    """The same in every table, so that a patient's later images join the earlier ones."""
-    return hashlib.sha256(squeeze(identity).encode()).hexdigest()[:12]
-
-
-def _agreed(column: Mapping[int, str], rows: Sequence[Row], id: str, what: str) -> str | None:
-    """The one value that an image's rows give."""
-    given = {column[row.number]: row.number for row in rows if row.number in column}
-    if len(given) > 1:
-        (one, first), (other, second), *_ = given.items()
-        raise TableError(f"rows {first} and {second} give {id} two {what}, {one} and {other}; keep one")
-    return next(iter(given), None)
-
-
-def _metadata(rows: Sequence[Row], roles: Roles) -> dict[str, str]:
-    values: dict[str, dict[str, None]] = defaultdict(dict)
+def _private(table: Table, roles: Roles, keep: Sequence[str], categories: Categories) -> list[int]:
+    """The places of the columns that are left out. Every row counts, whether or not it has a file."""
+    kept, patients = set(map(squeeze, keep)), _patients(table, roles)
+    present = {*map(squeeze, table.header), *map(squeeze, roles.metadata.values()), *PATIENT_WORDS}
+    if unknown := [name for name in keep if squeeze(name) not in present]:
+        raise TableError(f'no "{unknown[0]}" column among: {", ".join(filter(None, table.header))[:300]}')
+    private = []
     for at, key in roles.metadata.items():
+        cells = [(patients.get(row), _spelled(key, cell)) for row, cell in _column(table, at).items()]
+        if cells and kept.isdisjoint(map(squeeze, (key, table.header[at]))):
+            private += [] if is_harmless(key, [one for one in cells if one[1]], categories(key)) else [at]
+    return private
+
+
+def _policy(table: Table, roles: Roles, keep: Sequence[str]) -> Policy:
+    header = "" if roles.patient is None else table.header[roles.patient]
+    if {*PATIENT_WORDS, squeeze(header)} & set(map(squeeze, keep)):
+        return "keep"
+    return "hash" if is_personal(snake_case(header)) else "judge"
+
+
+def _agreed(
+    column: Mapping[int, str], rows: Sequence[Row], id: str, what: str, canonical: Callable[[str], str]
+) -> str | None:
+    """The one value that an image's rows give. The message quotes none, as it may be a name."""
+    given = [row.number for row in rows if row.number in column]
+    if other := next((row for row in given[1:] if canonical(column[row]) != canonical(column[given[0]])), None):
+        raise TableError(f"rows {given[0]} and {other} give {id} two {what}; keep one")
+    return column[given[0]] if given else None
+
+
+def _spelled(key: str, cell: str) -> str:
+    return "" if cell == "removed" else (key in _SPELLINGS and _SPELLINGS[key](cell)) or cell
+
+
+def _metadata(rows: Sequence[Row], keys: Mapping[int, str]) -> dict[str, str]:
+    values: dict[str, dict[str, None]] = defaultdict(dict)
+    for at, key in keys.items():
         for row in rows:
-            if (cell := row.cells[at]) and cell != "removed":
-                values[key][(key in _SPELLINGS and _SPELLINGS[key](cell)) or cell] = None
+            if value := _spelled(key, row.cells[at]):
+                values[key][value] = None
     return {key: SEPARATOR.join(distinct) for key, distinct in values.items()}

@@ -2,17 +2,21 @@
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from indexer.anatomy.picture import Picture
-from storage.records import Floats
 
 SIDE = 128  # pixels of a fingerprint: enough for ducts and vessels, which no two exposures share
 SIGMAS = (1.0, 3.0)  # pixels; the band between noise and the breast's overall shape
 SLACK = 12  # pixels by which a copy may be shifted
 RIM = 9  # pixels; the skin line is left out, since all breasts share it
+STEPS = 30  # of a stored byte, for each standard deviation of the detail
+SAME_EXPOSURE = 0.6  # likeness; distinct MIAS and DDSM neighbours stay under it, and most re-saved copies are over
+
+Fingerprint = NDArray[np.int8]
 
 
-def fingerprint(picture: Picture) -> Floats:
+def fingerprint(picture: Picture) -> Fingerprint:
     """The picture's detail, at even contrast."""
     pixels, weight = (
         cv2.resize(layer.astype(np.float32), (SIDE, SIDE), interpolation=cv2.INTER_AREA)
@@ -21,9 +25,11 @@ def fingerprint(picture: Picture) -> Floats:
     fine, coarse = (cv2.GaussianBlur(pixels, (0, 0), sigma) for sigma in SIGMAS)
     detail = fine - coarse
     contrast = np.sqrt(cv2.GaussianBlur(detail * detail, (0, 0), SIGMAS[1])) + 0.1
-    return np.asarray(detail / contrast * cv2.erode(weight, np.ones((RIM, RIM), np.uint8)), np.float32)
+    even = STEPS * detail / contrast * cv2.erode(weight, np.ones((RIM, RIM), np.uint8))
+    return np.rint(even.clip(-127, 127)).astype(np.int8)
 
 
-def likeness(one: Floats, other: Floats) -> float:
+def likeness(one: Fingerprint, other: Fingerprint) -> float:
     """The correlation of two fingerprints at their best shift: 1 for copies."""
-    return float(cv2.matchTemplate(one, other[SLACK:-SLACK, SLACK:-SLACK], cv2.TM_CCOEFF_NORMED).max())
+    whole, middle = one.astype(np.float32), other[SLACK:-SLACK, SLACK:-SLACK].astype(np.float32)
+    return float(cv2.matchTemplate(whole, middle, cv2.TM_CCOEFF_NORMED).max()) if middle.any() else 0.0

@@ -6,7 +6,10 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from indexer.collection.collection import Collection, Summary
+import xxhash
+
+from indexer.collection.collection import Collection
+from indexer.collection.summary import Summary
 from indexer.errors import CollectionError
 from indexer.jobs.intake import Intake
 from indexer.jobs.refit import check_size, refit
@@ -14,7 +17,8 @@ from indexer.model.examples import check_classes
 from indexer.pipeline import Recipe
 from indexer.settings import Settings
 from indexer.workers import Pool, Progress, Workers
-from storage.staging import resumable, staging
+from storage.staging import staging
+from storage.store import Store
 
 
 def build(
@@ -31,34 +35,42 @@ def build(
     where = collection.table or collection.folder
     check_size(len(collection.files), settings, collection.folder)
     check_classes(collection.densities(), where)
-    with staging(path, overwrite=overwrite, wait=wait) as store:
+    with staging(path, settings.to_json(), _draft(collection, recipe), overwrite=overwrite, wait=wait) as store:
         with closing(Pool(workers, len(collection.files))) as pool, ThreadPoolExecutor(1) as background:
             # scikit-learn takes a second to import, which the workers need not wait for.
             background.submit(importlib.import_module, "indexer.model.fitting")
             recipe = collection.decide_kind(recipe, pool)
             settings = replace(settings, kind=recipe.describes or "film", scale=collection.scale)
-            if not _describes_alike(resumable(store), settings):
-                store.database.create(settings.to_json())
             intake = Intake(store, collection, recipe, model=None)
+            _drop_outdated(store, intake, settings)
             summary = intake.run(pool, progress)
         try:
             with store.writing() as writer:
-                writer.remove(row for row, name in writer.column("id").items() if name not in intake.accepted)
-                writer.set_state(settings=settings.to_json())
-                spare_space = refit(writer, settings, where, progress)
+                check_classes(list(writer.column("density").values()), where)
+                refit(writer, settings, where, progress)
         except CollectionError as error:
             store.database.delete()
             raise _with_refusals(error, summary) from None
-        if spare_space:
-            store.database.compact()
     return summary
 
 
-def _describes_alike(interrupted: str | None, settings: Settings) -> bool:
-    if interrupted is None:
-        return False
-    old = Settings.from_json(interrupted)
-    return (old.method, old.kind, old.pipeline) == (settings.method, settings.kind, settings.pipeline)
+def _draft(collection: Collection, recipe: Recipe) -> str:
+    """A build resumes only with the same table and options."""
+    options = recipe, collection.source, collection.policy, collection.labels, collection.masks
+    return xxhash.xxh3_128_hexdigest(repr(options).encode())
+
+
+def _drop_outdated(store: Store, intake: Intake, settings: Settings) -> None:
+    """Of an interrupted build's cases, only those stay whose files are still as they were."""
+    current = {arrival.place for arrival in intake.arrivals}
+    with store.writing() as writer:
+        same_kind = Settings.from_json(writer.state.settings).kind == settings.kind
+        for rows, _ in writer.batches("descriptor"):
+            files = {
+                row: {mark for mark in one.marks if mark.kind == "file"} for row, one in writer.records(rows).items()
+            }
+            writer.remove(row for row, marks in files.items() if not (same_kind and marks <= current))
+        writer.set_state(settings=settings.to_json())
 
 
 def _with_refusals(error: CollectionError, summary: Summary) -> CollectionError:

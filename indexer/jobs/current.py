@@ -35,3 +35,10 @@ def load_fit(store: Store, reader: Reader) -> Fit:
         return Fit(reader.state.fit, settings, Model.from_bytes(reader.model()))
     except (EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile):
         raise IndexDamagedError(f"{store.folder}: its model is unreadable; run cbir rebuild") from None
+
+
+def damaged_cases(store: Store, how: str) -> IndexDamagedError:
+    return IndexDamagedError(
+        f"{store.database.path}: damaged ({how}); "
+        "restore it from a copy, or remove such cases and add them with --restore"
+    )

@@ -1,156 +1,163 @@
-"""Bring a collection into a store, skipping what is already there. Both `build` and `add` are this."""
+"""Bring a collection into a store, decoding only the files that it has not seen. Both `build` and `add` are this."""
 
 import time
-from collections import Counter
-from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import cast
 
-import numpy as np
-import xxhash
-
-from indexer.collection.collection import Collection, Refusal, Summary, header_of, refusal
-from indexer.collection.folder import ImageFile
-from indexer.errors import CollectionError, ImageError
+from indexer.collection.collection import Collection
+from indexer.collection.summary import Refusal, Summary
+from indexer.errors import ImageError
+from indexer.jobs import copies
+from indexer.jobs.arrivals import Arrival, exposure_marks, place_of, stamp_of
+from indexer.jobs.ledger import Ledger, Slot
+from indexer.jobs.rules import Rules, has_new_options
 from indexer.model.model import Model
 from indexer.pipeline import Described, Input, Recipe, describe_to_keep
+from indexer.settings import InputKind
 from indexer.workers import Pool, Progress
-from storage.records import Case, Entry, Origin
+from storage.marks import Key
+from storage.records import Origin, Record
 from storage.store import Store
 
 COMMIT_SECONDS = 0.25  # the most work that a kill can cost
+BATCH_FILES = 2000  # that are looked up at once
 
-
-@dataclass(frozen=True)
-class _Change:
-    case: Case
-    origin: Origin
-    described: Described | None = None
-    """None if the picture is the one that is stored."""
+Options = tuple[str | None, Origin]
+"""The source, kind and pixel size that a case came in with."""
 
 
 class Intake:
     """With a model, it adds to a finished index; without one, it fills a build's store."""
 
-    def __init__(self, store: Store, collection: Collection, recipe: Recipe, model: Model | None) -> None:
+    def __init__(
+        self,
+        store: Store,
+        collection: Collection,
+        recipe: Recipe,
+        model: Model | None,
+        *,
+        restore: bool = False,
+        clear_blanks: bool = False,
+    ) -> None:
         self._store, self._collection, self._recipe, self._model = store, collection, recipe, model
         with store.reading() as reader:
-            self._known = reader.known(collection.prefixed(file.id) for file in collection.files)
-        self._changes: list[_Change] = []
-        self._counts: Counter[str] = Counter()
-        self._unlabelled: list[str] = []
-        self.accepted: set[str] = set()
+            self._key = reader.key
+        self._rules = Rules(self._key, collection, restore=restore, clear_blanks=clear_blanks)
+        self.arrivals = list(_arrivals(self._key, collection, recipe))
 
-    def run(self, pool: Pool, progress: Progress) -> Summary:
-        fresh, refused = self._pass_over_seen(), list[Refusal]()
-        self._commit()
-        committed = time.monotonic()
-        outcomes = pool.map(partial(describe_to_keep, self._recipe), [image for _, image, _ in fresh])
-        for done, ((file, _, stamp), outcome) in enumerate(zip(fresh, outcomes, strict=True), 1):
-            if isinstance(outcome, ImageError):
-                refused.append(refusal(file, outcome))
-            else:
-                origin = Origin(stamp, _place(file.path), header_of(outcome))
-                self._note(file, origin, outcome.digest, outcome.percent_density, outcome)
+    def run(self, pool: Pool, progress: Progress, check_room: Callable[[int], None] | None = None) -> Summary:
+        """`check_room` is told how many files are to be decoded, and may raise."""
+        fresh, batch, committed = self._settle_seen(), [], time.monotonic()
+        if check_room:
+            check_room(len(fresh))
+        outcomes = pool.map(_describe, [self._task(arrival) for arrival in fresh])
+        for done, pair in enumerate(zip(fresh, outcomes, strict=True), 1):
+            batch.append(pair)
             if done == len(fresh) or time.monotonic() - committed > COMMIT_SECONDS:
-                self._commit()
-                committed = time.monotonic()
+                self._settle_decoded(batch)
+                batch, committed = [], time.monotonic()
             progress("Reading images", done, len(fresh))
-        return replace(
-            self._collection.summary,
-            added=self._counts["added"],
-            updated=self._counts["updated"],
-            unchanged=self._counts["unchanged"],
-            unlabelled=tuple(sorted(self._unlabelled)),
-            refused=tuple(refused),
-        )
+        return self._rules.summary(all_new=not self._model)
 
-    def _pass_over_seen(self) -> list[tuple[ImageFile, Input, str]]:
-        """Note new labels for the files that have not changed, and return the others."""
-        fresh = []
-        for file, image in zip(self._collection.files, self._collection.inputs(), strict=True):
-            stamp = f"{_stamp(file.path)} {_stamp(image.mask)} {self._recipe.kind} {self._recipe.pixel_size}"
-            _, old, origin = self._known.get(self._collection.prefixed(file.id), (0, None, Origin()))
-            if old and origin.stamp == stamp:
-                self._note(file, replace(origin, place=_place(file.path)), old.digest, old.percent_density)
-                continue
-            fresh.append((file, image, stamp))
-            if old and file.id in self._collection.labels:  # a clash of patients is found before any change
-                self._check_patient(old, self._collection.case(file, origin.header, "", None))
-        return fresh
+    def _settle_seen(self) -> list[Arrival]:
+        """Settle the files that have not changed. Return the others, with the options that are remembered for them."""
+        fresh, folders = [], defaultdict[PurePosixPath, set[Options | None]](set)
+        for start in range(0, len(self.arrivals), BATCH_FILES):
+            batch = self.arrivals[start : start + BATCH_FILES]
+            with self._ledger(batch) as ledger:
+                for arrival in batch:
+                    here = ledger.find(arrival.place)
+                    options = _options(here[0].record) if here else None
+                    for folder in PurePosixPath(arrival.file.id).parents if options else ():
+                        folders[folder].add(options)
+                    if not self._settle_unchanged(ledger, arrival, here):
+                        fresh.append((arrival, options))
+        return [_remembering(arrival, options or _of_folder(folders, arrival)) for arrival, options in fresh]
 
-    def _note(
-        self,
-        file: ImageFile,
-        origin: Origin,
-        digest: str,
-        percent: float | None,
-        described: Described | None = None,
-    ) -> None:
-        case = self._collection.case(file, origin.header, digest, percent)
-        _, old, old_origin = self._known.get(case.id, (0, None, Origin()))
-        if old and self._model:
-            case = self._successor(old, old_origin, case, origin, has_row=file.id in self._collection.labels)
-        self._counts["added" if not old or not self._model else "unchanged" if case == old else "updated"] += 1
-        self.accepted.add(case.id)
-        if not case.density:
-            self._unlabelled.append(case.id)
-        if (case, origin) != (old, old_origin):
-            same_picture = old and (old.digest, old.percent_density) == (digest, percent)
-            self._changes.append(_Change(case, origin, None if same_picture else described))
+    def _settle_unchanged(self, ledger: Ledger, arrival: Arrival, here: Sequence[Slot]) -> bool:
+        """False if the file must be decoded. `here` are the cases that came from its path."""
+        same = [slot for slot in here if arrival.place in slot.record.marks]
+        if not same:
+            return self._rules.keeps_out(ledger, arrival)
+        same.sort(key=lambda slot: not slot.record.case.id.endswith(arrival.file.id))  # format 1 may hold it twice
+        return not has_new_options(same[0].record.origin, arrival.origin) and self._rules.join(ledger, arrival, same)
 
-    def _successor(self, old: Case, old_origin: Origin, new: Case, origin: Origin, *, has_row: bool) -> Case:
-        """What an indexed case becomes. Silence corrects nothing, and a namesake replaces nothing."""
-        if not new.patient and new.digest != old.digest and origin.place != old_origin.place:
-            raise self._clash(new, "is another image, from another folder, than the one")
-        if not new.patient or (not has_row and origin.header.get("patient") == old_origin.header.get("patient")):
-            new = replace(new, patient=old.patient)
-        self._check_patient(old, new)
-        return new if has_row else replace(new, density=old.density, metadata={**new.metadata, **old.metadata})
+    def _settle_decoded(self, batch: Sequence[tuple[Arrival, Described | ImageError]]) -> None:
+        arrivals = [arrival.decoded(outcome) for arrival, outcome in batch]
+        with self._ledger(arrivals) as ledger:
+            for arrival, (_, outcome) in zip(arrivals, batch, strict=True):
+                same = self._same_image(ledger, arrival)
+                if isinstance(outcome, ImageError):
+                    # A case that needed its mask is still known by its content when it comes without one.
+                    if not (same and not arrival.mask and self._rules.join(ledger, arrival, same)):
+                        self._rules.refused.append(Refusal.of(arrival.file, outcome))
+                elif not self._rules.join(ledger, arrival, same) and not self._rules.keeps_out(ledger, arrival):
+                    self._rules.create(ledger, arrival, outcome, same)
 
-    def _check_patient(self, old: Case, new: Case) -> None:
-        if self._model and old.patient and new.patient and old.patient != new.patient:
-            raise self._clash(new, f"is patient {new.patient} here and {old.patient}")
+    def _same_image(self, ledger: Ledger, arrival: Arrival) -> list[Slot]:
+        """The cases with its content; failing those, the ones with its name, path or UID that show its exposure."""
+        exact = [slot for mark in exposure_marks(self._key, arrival.content, None) for slot in ledger.find(mark)]
+        if exact or not (described := arrival.described):
+            return exact
+        found = [slot for mark in arrival.image_marks(self._key) for slot in ledger.find(mark)]
+        found += self._without_content(ledger, described)
+        if not found:
+            return []
+        kind = described.kind
+        exposure = copies.fingerprint_of(described.png, kind)
+        return [slot for slot in dict.fromkeys(found) if copies.alike(exposure, ledger.fingerprint(slot, kind))]
 
-    def _clash(self, case: Case, how: str) -> CollectionError:
-        return CollectionError(
-            f"{self._collection.folder}: {case.id} {how} in the index; "
-            "keep two sites apart with --source, or remove the old case first"
-        )
+    def _without_content(self, ledger: Ledger, described: Described) -> list[Slot]:
+        """The nearest cases that came from format 1, which only their pictures identify."""
+        if not (self._model and ledger.reader.state.migrated):
+            return []
+        (vector,) = self._model.encode(described.descriptor[None]).vectors
+        near = ledger.load(copies.candidates(self._store, ledger.reader, vector, None))
+        return [slot for slot in near if all(mark.kind != "content" for mark in slot.record.marks)]
 
-    def _commit(self) -> None:
-        changes, self._changes = self._changes, []
-        if not changes:
-            return
-        entries = [Entry(c.case, c.origin, c.described.descriptor, c.described.png) for c in changes if c.described]
-        encoded = None
-        if self._model and entries:
-            made = self._model.encode(np.stack([entry.descriptor for entry in entries]))
-            encoded = made.encodings, made.vectors
+    def _task(self, arrival: Arrival) -> tuple[Recipe, Input]:
+        recipe = replace(self._recipe, kind=cast(InputKind, arrival.origin.kind), pixel_size=arrival.origin.pixel_size)
+        return recipe, Input(arrival.file.path.absolute(), arrival.mask)
+
+    @contextmanager
+    def _ledger(self, arrivals: Sequence[Arrival]) -> Iterator[Ledger]:
+        """One transaction. Files that are not yet decoded are looked up by their paths alone."""
+        images = [mark for one in arrivals for mark in (one.image_marks(self._key) if one.content else [one.place])]
+        patients = [mark for one in arrivals if one.content for mark in one.erasable_marks(self._key)]
         with self._store.writing() as writer:
-            for change in changes:
-                if change.case.id in self._known:
-                    row, old, _ = self._known[change.case.id]
-                    if change.described:
-                        writer.remove([row])
-                    else:
-                        writer.amend(row, old, change.case, change.origin)
-            writer.add(entries, encoded)
+            ledger = Ledger(writer, images, patients)
+            yield ledger
+            ledger.write(writer, self._model)
 
 
-def came_with_mask(stamp: str) -> bool:
-    """Whether a case's stamp records a mask of the user's."""
-    return stamp.split()[1:2] not in ([], [_stamp(None)])
+def _describe(task: tuple[Recipe, Input]) -> Described:
+    return describe_to_keep(*task)
 
 
-def _place(path: Path) -> str:
-    return xxhash.xxh3_64_hexdigest(bytes(path.resolve()))
+def _arrivals(key: Key, collection: Collection, recipe: Recipe) -> Iterator[Arrival]:
+    for file, mask in zip(collection.files, collection.masks, strict=True):
+        origin = Origin(stamp_of(mask) if mask else None, recipe.kind, recipe.pixel_size)
+        yield Arrival(file, mask, collection.labels.get(file.id), collection.source, origin, place_of(key, file.path))
 
 
-def _stamp(path: Path | None) -> str:
-    """The change time is in it too, since copying tools put back the modification time."""
-    try:
-        status = path.stat() if path else None
-    except OSError:
-        return "missing"
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}" if status else "-"
+def _options(record: Record) -> Options:
+    return record.case.source, Origin(None, record.origin.kind, record.origin.pixel_size)
+
+
+def _of_folder(folders: dict[PurePosixPath, set[Options | None]], arrival: Arrival) -> Options | None:
+    """The options of the cases in the nearest folder that has any, if they all agree."""
+    nearest = next((folders[one] for one in PurePosixPath(arrival.file.id).parents if one in folders), set())
+    return next(iter(nearest)) if len(nearest) == 1 else None
+
+
+def _remembering(arrival: Arrival, options: Options | None) -> Arrival:
+    """Remembered options stand in for those that were not given."""
+    if not options:
+        return arrival
+    (source, old), given = options, arrival.origin
+    origin = Origin(given.mask, old.kind if given.kind == "auto" else given.kind, given.pixel_size or old.pixel_size)
+    return replace(arrival, source=arrival.source or source, origin=origin)

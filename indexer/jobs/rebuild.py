@@ -1,19 +1,18 @@
 """Fit the model again from what the index holds, and switch to it in one transaction."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from indexer.jobs.current import load_settings
+from indexer.jobs.job import job
 from indexer.jobs.redescribe import change_method, upgrade
 from indexer.jobs.refit import refit, stored_examples
-from indexer.jobs.update import job
+from indexer.jobs.verify import check_cases
 from indexer.model.examples import Examples
 from indexer.model.validation import accuracy
 from indexer.settings import PIPELINE, Method, Settings
 from indexer.workers import Progress
-from storage.errors import IndexWriteError
 from storage.store import Store
 
 
@@ -31,7 +30,9 @@ class Rebuilt:
 
 def rebuild(store: Store, method: Method | None, factors: int | None, *, wait: float, progress: Progress) -> Rebuilt:
     with job(store, wait):
+        store.database.migrate()
         with store.writing() as writer:
+            check_cases(store, writer)
             old = load_settings(store, writer)
             new = _changed(old, method, factors)
             describe_again = (old.method, old.pipeline) != (new.method, new.pipeline)
@@ -41,14 +42,11 @@ def rebuild(store: Store, method: Method | None, factors: int | None, *, wait: f
             before = stored_examples(writer, old, as_fitted=True)
             if old.method != new.method:
                 change_method(store, writer, new, progress)
-            writer.set_state(settings=new.to_json())
-            spare_space = refit(writer, new, store.folder, progress)
+            writer.set_state(settings=new.to_json(), untidy=writer.state.untidy or describe_again)
+            refit(writer, new, store.folder, progress)
             after = stored_examples(writer, new)
             accuracy_after = accuracy(after, new, progress)
             accuracy_before = accuracy_after if new == old and _same(before, after) else accuracy(before, old, progress)
-        if spare_space or describe_again:
-            with suppress(IndexWriteError):  # it needs room for a copy, and only saves space
-                store.database.compact()
     with store.reading() as reader:
         return Rebuilt(reader.state.cases, reader.state.generation, accuracy_before, accuracy_after, describe_again)
 

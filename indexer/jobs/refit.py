@@ -7,11 +7,12 @@ import numpy as np
 
 from indexer.descriptors import pixels
 from indexer.errors import CollectionError
-from indexer.model.examples import Examples, check_classes, training_sample
+from indexer.model.examples import MIN_CASES, Examples, training_sample
+from indexer.pipeline import Input, Recipe, describe
 from indexer.settings import Settings
 from indexer.workers import Progress
 from storage.reader import Reader
-from storage.records import Floats, Rows
+from storage.records import Case, Floats, Rows
 from storage.writer import Writer
 
 
@@ -25,13 +26,14 @@ def stored_examples(reader: Reader, settings: Settings, *, as_fitted: bool = Fal
     return Examples.of(labelled, reader.array("descriptor", [row for row, _ in cases]), settings.scale)
 
 
-def refit(writer: Writer, settings: Settings, where: object, progress: Progress) -> bool:
-    """Replace the model and every encoding. True if removed cases left space to reclaim."""
+def refit(writer: Writer, settings: Settings, where: object, progress: Progress) -> None:
+    """Replace the model and every encoding, however few cases are left."""
     from indexer.model.fitting import fit
 
     check_size(writer.state.cases, settings, where)
     examples = stored_examples(writer, settings)
-    check_classes([settings.scale[rank] if rank >= 0 else None for rank in examples.ranks], where)
+    if len(examples) < MIN_CASES:
+        examples = _phantoms(settings)
     progress("Fitting", 0, 1)
     model = fit(examples, settings)
     progress("Fitting", 1, 1)
@@ -43,7 +45,16 @@ def refit(writer: Writer, settings: Settings, where: object, progress: Progress)
             yield rows, made.encodings, made.vectors
             progress("Encoding", done := done + len(rows), writer.state.cases)
 
-    return writer.replace_model(model.to_bytes(), encoded())
+    writer.replace_model(model.to_bytes(), encoded())
+
+
+def _phantoms(settings: Settings) -> Examples:
+    """Unlabelled stand-ins, from which an index that erasures have emptied gets a model with no trace of anyone."""
+    from indexer.drawing.phantom import phantom
+
+    recipe, shares = Recipe().for_index(settings), np.linspace(0.1, 0.8, MIN_CASES).tolist()
+    descriptors = [describe(recipe, Input(phantom(share, seed).pixels)).descriptor for seed, share in enumerate(shares)]
+    return Examples.of([Case(str(share)) for share in shares], np.stack(descriptors), settings.scale)
 
 
 def check_size(cases: int, settings: Settings, where: object) -> None:

@@ -1,16 +1,17 @@
 """Check SQLite, the model and FAISS against each other."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
-from indexer.anatomy.picture import Picture
-from indexer.jobs.current import load_fit, load_settings
-from indexer.settings import Kind
+from indexer.jobs.current import damaged_cases, load_fit, load_settings
+from indexer.jobs.redescribe import stored_pictures
+from indexer.settings import PIPELINE
 from indexer.workers import Progress
-from storage.checks import snapshot_agrees, table_problems
+from storage.checks import case_problems, snapshot_agrees, table_problems, tags_agree
 from storage.errors import IndexBusyError, IndexDamagedError, IndexWriteError
 from storage.reader import Reader
 from storage.snapshot import Snapshot
@@ -33,11 +34,15 @@ def verify(store: Store, progress: Progress) -> Verdict:
     """Nothing is written unless the SQLite file is sound; then a killed job's tidying is finished too."""
     try:
         with store.reading() as reader:
+            settings = load_settings(store, reader)
+            check_cases(store, reader)
             if problems := tuple(table_problems(reader)):
                 raise store.database.damaged("; ".join(problems))
-            if broken := _broken_pictures(reader, load_settings(store, reader).kind, progress):
-                raise store.database.damaged(f"{broken} pictures are unreadable or altered")
-            if problems := tuple(_model_problems(store, reader, progress)):
+            if not tags_agree(reader):
+                raise store.database.damaged("the metadata that filters see is not the cases'")
+            if settings.pipeline != PIPELINE:  # this release cannot run its model
+                deque(stored_pictures(store, reader, settings, progress), maxlen=0)
+            elif problems := tuple(_model_problems(store, reader, progress)):
                 return Verdict(problems)
             path = store.snapshot_path(reader.state)
             repairs = () if Snapshot.load(path) else ("the FAISS file was missing or damaged, and was remade",)
@@ -45,20 +50,15 @@ def verify(store: Store, progress: Progress) -> Verdict:
                 return Verdict((f"{path}: disagrees with SQLite; delete it, and it will be remade",))
     except IndexDamagedError as error:
         return Verdict((str(error),))
-    with suppress(IndexBusyError, IndexWriteError), store.locked(wait=0):
-        store.settle()
+    if reader.state.key:  # format 1 is left as it is
+        with suppress(IndexBusyError, IndexWriteError), store.locked(wait=0):
+            store.settle()
     return Verdict((), repairs)
 
 
-def _broken_pictures(reader: Reader, kind: Kind, progress: Progress) -> int:
-    broken = 0
-    for done, (png, digest) in enumerate(reader.pictures(), 1):
-        try:
-            broken += Picture.from_png(png, kind).digest != digest
-        except ValueError:
-            broken += 1
-        progress("Checking pictures", done, reader.state.cases)
-    return broken
+def check_cases(store: Store, reader: Reader) -> None:
+    if problems := tuple(case_problems(reader)):
+        raise damaged_cases(store, "; ".join(problems))
 
 
 def _model_problems(store: Store, reader: Reader, progress: Progress) -> Iterator[str]:

@@ -93,7 +93,11 @@ class Model:
 
     def probe(self, vector: Floats, opinion: Opinion) -> Probe:
         """Another scanner's texture would lead every query to the same few cases, so the search leaves it out."""
-        if not self.portable or opinion.score is None or opinion.familiarity >= FOREIGN:
+        foreign = opinion.score is not None and opinion.familiarity < FOREIGN
+        return self.without_texture(vector) if foreign else Probe(vector)
+
+    def without_texture(self, vector: Floats) -> Probe:
+        if not self.portable:
             return Probe(vector)
         portable = np.arange(len(vector)) >= len(vector) - self.portable.axes.shape[1] - 1
         return Probe(vector * portable, offset=1.0)

@@ -4,7 +4,7 @@ import io
 import re
 from typing import BinaryIO
 
-from indexer.errors import ImageError
+from indexer.errors import ImageError, is_out_of_memory
 
 HEAD = 132  # bytes: DICOM's preamble and mark, the farthest that any signature reaches
 MAX_BYTES = 400_000_000  # holds the largest image allowed as 16-bit RGB
@@ -35,3 +35,10 @@ def read_rest(stream: BinaryIO) -> bytes:
         raise ImageError(f"the file is past the limit of {MAX_BYTES // 10**6} MB; save it at a lower resolution")
     stream.seek(start)
     return stream.read(size)
+
+
+def as_refusal(error: Exception, kind: str) -> Exception:
+    """What a decoder's error means. Lack of memory is no fault of the file."""
+    if isinstance(error, ImageError) or is_out_of_memory(error):
+        return error
+    return ImageError(f"the {kind} data is damaged or cut short; copy or export the file again")

@@ -8,8 +8,8 @@ from typing import BinaryIO
 import numpy as np
 
 from indexer.errors import ImageError
-from indexer.reading import raster
-from indexer.reading.formats import FORMATS, HEAD, format_of
+from indexer.reading import content, raster
+from indexer.reading.formats import FORMATS, HEAD, as_refusal, format_of
 from indexer.reading.mammogram import Mammogram
 from indexer.reading.pixels import Stored, check_size, to_gray
 from indexer.reading.quiet import no_logs
@@ -37,7 +37,7 @@ def _from_array(array: Stored, detail: int) -> Mammogram:
         )
     rows, columns = array.shape[:2]
     check_size(rows, columns)
-    return Mammogram(to_gray(np.asarray(array), detail), (rows, columns))
+    return Mammogram(to_gray(np.asarray(array), detail), (rows, columns), content.of_values(np.asarray(array)))
 
 
 def _open(source: Path | bytes, detail: int) -> Mammogram:
@@ -64,10 +64,8 @@ def _decode(stream: BinaryIO, detail: int) -> Mammogram:
     reader = _dicom_reader() if kind == "DICOM" else raster.READERS[kind]
     try:
         return reader(stream, detail)
-    except ImageError:
-        raise
-    except Exception:  # Decoders raise every type, in words that may quote the header.
-        raise ImageError(f"the {kind} data is damaged or cut short; copy or export the file again") from None
+    except Exception as error:  # Decoders raise every type, in words that may quote the header.
+        raise as_refusal(error, kind) from None
 
 
 def _dicom_reader() -> Callable[[BinaryIO, int], Mammogram]:

@@ -14,6 +14,8 @@ class Header:
     study: str | None = None
     view: str | None = None
     laterality: str | None = None
+    instance: str | None = None
+    """The SOP Instance UID."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Mammogram:
     """From 0 (black) to 1 (the white of the file's bit depth or window); dense tissue is bright."""
     stored_shape: tuple[int, int]
     """Rows and columns of the file, which `pixels` covers whole."""
+    content: str = ""
+    """A hash of the stored pixels."""
     spacing: float | None = None
     """Millimetres to one *stored* pixel, where the file says."""
     header: Header = field(default_factory=Header)

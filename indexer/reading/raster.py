@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indexer.errors import ImageError
+from indexer.reading import content
 from indexer.reading.formats import read_rest
 from indexer.reading.mammogram import Mammogram
 from indexer.reading.pixels import Stored, check_size, reduction, to_gray
@@ -29,12 +30,13 @@ def _read_png(stream: BinaryIO, detail: int) -> Mammogram:
     stream.seek(0)
     data = read_rest(stream)
     orientation = 1
-    for name, content, checksum in _png_chunks(memoryview(data)):
+    for name, body, checksum in _png_chunks(memoryview(data)):
         if name == b"eXIf":
-            orientation = _exif_orientation(bytes(content))
-        elif name == b"IDAT" and zlib.crc32(content, zlib.crc32(name)) != checksum:
+            orientation = _exif_orientation(bytes(body))
+        elif name == b"IDAT" and zlib.crc32(body, zlib.crc32(name)) != checksum:
             raise ValueError("damaged")  # The decoder would find it too, but leak the image's memory.
-    return _upright(to_gray(imagecodecs.png_decode(data), detail), (rows, columns), orientation)
+    stored = imagecodecs.png_decode(data)
+    return _upright(to_gray(stored, detail), (rows, columns), content.of_values(stored), orientation)
 
 
 def _png_chunks(data: memoryview) -> Iterator[tuple[bytes, memoryview, int]]:
@@ -65,7 +67,8 @@ def _read_pgm(stream: BinaryIO, detail: int) -> Mammogram:
     else:
         stored = np.frombuffer(stream.read(2 * count), ">u2").astype(np.uint16)
     white = maximum if 0 < maximum < 65535 else None
-    return Mammogram(to_gray(stored.reshape(shape), detail, white), (rows, columns))
+    stored = stored.reshape(shape)
+    return Mammogram(to_gray(stored, detail, white), (rows, columns), content.of_values(stored))
 
 
 def _read_tiff(stream: BinaryIO, detail: int) -> Mammogram:
@@ -91,7 +94,7 @@ def _read_tiff(stream: BinaryIO, detail: int) -> Mammogram:
     pixels = to_gray(stored, detail)
     if page.photometric == colours.MINISWHITE:
         pixels = 1 - pixels
-    return _upright(pixels, (rows, columns), page.tags.valueof(ORIENTATION, 1))
+    return _upright(pixels, (rows, columns), content.of_values(stored), page.tags.valueof(ORIENTATION, 1))
 
 
 def _read_with_pillow(stream: BinaryIO, detail: int) -> Mammogram:
@@ -107,14 +110,16 @@ def _read_with_pillow(stream: BinaryIO, detail: int) -> Mammogram:
     factor = reduction(image.size, detail)
     image.draft(None, (columns // factor, rows // factor))
     stored = np.asarray(image if image.mode in ("L", "RGB", "RGBA") else image.convert("RGB"))
-    return _upright(to_gray(stored, detail), (rows, columns), _exif_orientation(image.info.get("exif", b"")))
+    stream.seek(0)
+    hashed = content.of_values(stored) if image.format == "BMP" else content.of_stream(read_rest(stream))
+    return _upright(to_gray(stored, detail), (rows, columns), hashed, _exif_orientation(image.info.get("exif", b"")))
 
 
 def _read_jpeg2000(stream: BinaryIO, detail: int) -> Mammogram:
     from indexer.reading.jpeg2000 import decode_jpeg2000
 
-    stored, shape = decode_jpeg2000(read_rest(stream), detail)
-    return Mammogram(to_gray(stored, detail), shape)
+    stored, shape = decode_jpeg2000(data := read_rest(stream), detail)
+    return Mammogram(to_gray(stored, detail), shape, content.of_stream(data))
 
 
 def _exif_orientation(block: bytes) -> int:
@@ -129,7 +134,7 @@ def _exif_orientation(block: bytes) -> int:
             return 1
 
 
-def _upright(pixels: NDArray[np.float32], shape: tuple[int, int], orientation: int) -> Mammogram:
+def _upright(pixels: NDArray[np.float32], shape: tuple[int, int], hashed: str, orientation: int) -> Mammogram:
     """Turn the pixels as a viewer would, by EXIF's orientation 1 to 8."""
     if orientation in (5, 6, 7, 8):
         pixels, shape = pixels.T, (shape[1], shape[0])
@@ -137,7 +142,7 @@ def _upright(pixels: NDArray[np.float32], shape: tuple[int, int], orientation: i
         pixels = pixels[:, ::-1]
     if orientation in (3, 4, 7, 8):
         pixels = pixels[::-1]
-    return Mammogram(np.ascontiguousarray(pixels), shape)
+    return Mammogram(np.ascontiguousarray(pixels), shape, hashed)
 
 
 READERS: dict[str, Callable[[BinaryIO, int], Mammogram]] = {

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
+from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
 from indexer.errors import ClusterError, MissingExtraError
 
 CONNECT_SECONDS = 10
+WATCH_SECONDS = 2  # between checks that a worker is left
 
 
 class Cluster:
@@ -30,12 +32,21 @@ class Cluster:
             self._client.wait_for_workers(1, timeout=CONNECT_SECONDS)
             return sum(self._client.nthreads().values()) or 1
         except (OSError, RuntimeError):
-            raise ClusterError(f"{self._address}: the cluster has no workers; start some with dask worker") from None
+            raise ClusterError(
+                f"{self._address}: the cluster has no workers; start some with dask worker, and run the job again"
+            ) from None
 
     def submit(self, task: Callable[[], Any]) -> Future[Any]:
         if self._client.status != "running":
             raise ClusterError(f"{self._address}: lost the scheduler; run the job again to resume it")
         return self._client.submit(task, key=f"cbir-{uuid4()}")
+
+    def result(self, future: Future[Any]) -> Any:
+        """Dask would wait for ever for a new worker."""
+        while True:
+            with suppress(TimeoutError):
+                return future.result(WATCH_SECONDS)
+            self.start(1)
 
     def restart(self) -> None:
         self.start(1)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from indexer.errors import ClusterError, ImageError, OptionError
+from indexer.errors import ClusterError, ImageError, OptionError, is_out_of_memory
 from indexer.workers.cluster import Cluster
 from indexer.workers.processes import Processes
 
@@ -20,6 +20,7 @@ Progress = Callable[[str, int, int], None]
 
 CHUNK = 8  # images in a task at most: a tenth of a second, against a millisecond of overhead
 CHUNKS_AHEAD = 4  # for each worker; keeps it busy while the caller handles results
+NO_MEMORY = "there is not enough memory to read it; lower --jobs, or shrink the image"
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
@@ -62,7 +63,7 @@ class Pool:
                 while waiting and len(running) < CHUNKS_AHEAD * workers:
                     future = self._backend.submit(partial(_attempt_all, function, waiting[0]))
                     running.append((waiting.popleft(), future))
-                yield from running[0][1].result()
+                yield from self._backend.result(running[0][1])
                 running.popleft()
             except self._backend.deaths:
                 # Any running image may be the cause, so each gets a try with no other beside it.
@@ -72,14 +73,17 @@ class Pool:
 
     def _alone(self, function: Callable[[Item], Outcome], item: Item) -> Outcome | ImageError:
         try:
-            return self._backend.submit(partial(_attempt_all, function, [item])).result()[0]
-        except self._backend.deaths:
+            return self._backend.result(self._backend.submit(partial(_attempt_all, function, [item])))[0]
+        except self._backend.deaths as death:
+            killed = "SIGKILL" in str(death)  # as the system ends a process that takes too much memory
             self._backend.restart()
         try:
-            self._backend.submit(int).result()
+            self._backend.result(self._backend.submit(int))
         except self._backend.deaths:
             raise ClusterError("the workers die even without an image; check the free memory") from None
-        return ImageError("the decoder crashed on it; the file is probably damaged, so export it again")
+        if killed:
+            return ImageError(f"its worker was killed, most likely as {NO_MEMORY}")
+        return ImageError("the decoder crashed on it; the file is damaged, or the worker ran out of memory")
 
 
 def run_each(
@@ -98,8 +102,10 @@ def attempt(function: Callable[[Item], Outcome], item: Item) -> Outcome | ImageE
         return function(item)
     except ImageError as error:
         return error.with_traceback(None)  # its frames would keep the pixels alive
-    except MemoryError:
-        return ImageError("there is not enough memory to decode it; lower --jobs, or shrink the image")
+    except Exception as error:
+        if is_out_of_memory(error):
+            return ImageError(NO_MEMORY)
+        raise
 
 
 def _attempt_all(function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome | ImageError]:

@@ -45,6 +45,9 @@ class Processes:
     def submit(self, task: Callable[[], Any]) -> Future[Any]:
         return self._executor.submit(task)
 
+    def result(self, future: Future[Any]) -> Any:
+        return future.result()
+
     def restart(self) -> None:
         self.close()
         self.start(self._count)

@@ -17,7 +17,7 @@ import numpy as np
 
 import cbir
 from indexer.model.examples import ranks_of
-from storage.records import Case, Entry, Filter, Origin
+from storage.records import Case, Entry, Filter, Record
 from storage.snapshot import join
 from storage.store import Store
 from tests.benchmarks.common import data_folder, heading, row, seconds
@@ -25,6 +25,7 @@ from tests.benchmarks.processes import CBIR, compile_bytecode, timed
 
 MIAS = data_folder() / "mias"
 FILM = MIAS / "raw/mdb015.png"
+NEW = MIAS.parent / "ddsm/images/A_0002_1.LEFT_CC.jpg"
 JITTER = 0.1  # of each feature's standard deviation
 QUERIES, BATCH, REPEATS = 500, 10_000, 7
 
@@ -35,6 +36,11 @@ def synthetic(real, ranks, count, seed):
     (first, second), share = random.integers(len(real), size=(2, count)), random.uniform(0, 0.5, (count, 1))
     noise = JITTER * real.std(axis=0) * random.standard_normal((count, real.shape[1]), np.float32)
     return ((1 - share) * real[first] + share * real[second] + noise).astype(np.float32), ranks[first]
+
+
+def marked(key, case):
+    marks = key.mark("content", case.id), key.mark("name", case.id), key.file(case.id, "")
+    return Record(case, marks=frozenset(marks))
 
 
 def fill(path, settings, real, ranks, size):
@@ -55,7 +61,7 @@ def fill(path, settings, real, ranks, size):
                 for n, rank in enumerate(classes, start)
             )
             with store.writing() as writer:
-                writer.add([Entry(case, Origin(), one) for case, one in zip(cases, descriptors, strict=True)])
+                writer.add([Entry(marked(writer.key, case), one) for case, one in zip(cases, descriptors, strict=True)])
 
 
 def rebuild(path):
@@ -89,7 +95,7 @@ def search(path, descriptors):
 
 
 def commands(path):
-    calls = ["query", FILM, "--json"], ["add", FILM, "--source", "new"], ["remove", "new/mdb015"]
+    calls = ["query", FILM, "--json"], ["add", NEW, "--restore"], ["remove", NEW.stem]
     return [timed([*CBIR, *call, "--index", path]) for call in calls]
 
 

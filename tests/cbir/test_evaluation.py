@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score
@@ -6,6 +7,8 @@ import cbir
 from cbir.evaluation import trial
 from cbir.evaluation.scores import score
 from indexer.density import BIRADS, MIAS
+from tests.collection import sql
+from tests.dicom_files import write_dicom
 
 
 def with_column(collection, tmp_path, value_of):
@@ -47,8 +50,31 @@ def test_leaks_are_refused(collection, built, tmp_path):
     with pytest.raises(cbir.CollectionError, match="has not seen"):
         cbir.evaluate(collection.films, collection.labels, index=built, source="renamed")
     table.write_text(collection.labels.read_text().replace("patient", "note"))
-    with pytest.raises(cbir.CollectionError, match="inflates"):
+    with pytest.raises(cbir.CollectionError, match=r'"note" looks like the patient.* inflates'):
         cbir.evaluate(collection.films, table)
+
+
+def test_a_column_that_looks_like_the_patient_is_named(collection, tmp_path, inline):
+    rows = ["file,Frau,density,side"]
+    for line in collection.labels.read_text().splitlines()[1:]:
+        name, patient, density, side = line.split(",")
+        pixels = cv2.imread(str(collection.films / name), cv2.IMREAD_GRAYSCALE)
+        write_dicom(tmp_path / f"{name}.dcm", pixels, PatientID=f"anon{len(rows)}")
+        rows.append(f"{name},{patient},{density},{side}")
+    (table := tmp_path / "t.csv").write_text("\n".join(rows))
+    with pytest.raises(cbir.CollectionError, match='column "Frau" looks like the patient'):
+        cbir.evaluate(tmp_path, table)
+    assert cbir.evaluate(tmp_path, table, columns=cbir.Columns(patient="Frau"), repeats=1, folds=2).patients == 18
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg"])
+def test_an_index_knows_its_images_under_any_name_and_another_opencv(suffix, collection, copy, tmp_path, inline):
+    sql(copy, "UPDATE cases SET digest = 'other' || row")
+    for number, path in enumerate([*sorted(collection.films.iterdir())[:3], collection.film]):
+        cv2.imwrite(str(tmp_path / f"{number}.{suffix}"), cv2.imread(str(path), cv2.IMREAD_GRAYSCALE))
+    (table := tmp_path / "t.csv").write_text("file,patient,density\n0,a,F\n1,b,F\n2,c,G\n3,d,G")
+    found = cbir.evaluate(tmp_path, table, index=copy)
+    assert (found.left_out, found.images) == (("0", "1", "2"), 1)
 
 
 def test_the_papers_protocol_is_labelled_as_such(collection):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cbir
-from tests.collection import everything_in, run
+from tests.collection import everything_in, film, run, save
 from tests.dicom_files import write_dicom
 from tests.not_mammograms import not_mammograms
 from tests.resavings import RESAVINGS
@@ -122,6 +122,49 @@ def test_named_files_are_one_exam_and_a_heap_of_files_is_not(built, collection, 
     assert (exam.density, [view.status for view in exam.views]) == ("G", ["ok", "ok", "refused"])
     with pytest.raises(cbir.CollectionError, match="give each exam a folder"):
         list(built.query_many(collection.films, exam=True))
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "a.dcm": {"PatientID": "w1", "StudyInstanceUID": "2.25.5"},
+            "b.dcm": {"PatientID": "w2", "StudyInstanceUID": "2.25.5"},
+        },
+        {"a.dcm": {"PatientID": "Doe^Jane"}, "b.dcm": {"PatientID": "12345678"}},
+        {"mdb101.png": {}, "mdb132.png": {}},
+    ],
+)
+def test_two_women_are_never_one_exam(files, built, tmp_path):
+    paths = [save(tmp_path / name, seed, **tags) for seed, (name, tags) in enumerate(files.items())]
+    for given in (paths, tmp_path, {path.name: path.read_bytes() for path in paths}):
+        exams = list(built.query_many(given, exam=True))
+        assert [len(exam.views) for exam in exams] == [1, 1]
+        assert len({exam.image for exam in exams}) == 2
+        assert not any(word in exam.image.lower() for exam in exams for word in ("doe", "12345678"))
+
+
+def test_a_refused_file_stays_with_its_own_study(built, tmp_path):
+    save(tmp_path / "a.dcm", 0, StudyInstanceUID="2.25.5")
+    save(tmp_path / "b.dcm", 1, StudyInstanceUID="2.25.6", PresentationIntentType="FOR PROCESSING")
+    write_dicom(tmp_path / "c.dcm", film(2)[420:640, 110:300], StudyInstanceUID="2.25.7")
+    found = [(exam.image, exam.status, len(exam.views)) for exam in built.query_many(tmp_path, exam=True)]
+    assert found == [("study 2.25.5", "ok", 1), ("study 2.25.6", "refused", 1), ("study 2.25.7", "refused", 1)]
+
+
+@pytest.mark.parametrize("name", ["a copy.png", "a.jpg", "a.dcm"])
+def test_a_copy_is_no_second_view(name, built, tmp_path):
+    (alone,) = built.query_many([save(tmp_path / "a.png", 0)], exam=True)
+    assert list(built.query_many([tmp_path / "a.png", save(tmp_path / name, 0)], exam=True)) == [alone]
+
+
+def test_exported_descriptors_are_the_same_under_any_labels(built, collection, tmp_path):
+    with cbir.Index.build(collection.films, path=tmp_path / "plain") as plain:
+        plain.export(tmp_path / "plain.npz")
+    built.export(tmp_path / "labelled.npz")
+    with np.load(tmp_path / "plain.npz") as one, np.load(tmp_path / "labelled.npz") as other:
+        assert np.array_equal(one["descriptors"], other["descriptors"])
+        assert len(one["descriptors"]) == 36
 
 
 def test_audit_finds_copies_and_a_wrong_label(copy, collection, tmp_path):

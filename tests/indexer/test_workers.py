@@ -25,7 +25,7 @@ def fragile(number):
 def check_only_the_guilty_are_refused(workers):
     with closing(Pool(workers)) as pool:
         outcomes = list(pool.map(fragile, range(40)))
-    assert "crashed" in str(outcomes.pop(13))
+    assert "memory" in str(outcomes.pop(13))
     assert str(outcomes.pop(19)) == "unreadable"
     assert outcomes == [number for number in range(40) if number not in (13, 20)]
 
@@ -84,6 +84,25 @@ def test_a_cluster_that_loses_a_worker_builds_the_same_index(cluster, collection
     built.export(tmp_path / "near.npz")
     with np.load(tmp_path / "far.npz") as one, np.load(tmp_path / "near.npz") as other:
         assert all(np.array_equal(one[name], other[name]) for name in other)
+
+
+def test_a_job_whose_last_worker_dies_ends_and_resumes(cluster, collection, tmp_path, monkeypatch):
+    monkeypatch.setattr("indexer.jobs.intake.COMMIT_SECONDS", 0)
+    (address, worker), totals = cluster, []
+    only = worker("--no-nanny")
+
+    def kill_midway(stage, done, total):
+        totals.append(total)
+        if len(totals) == 4:
+            only.kill()
+            monkeypatch.setattr("indexer.workers.cluster.CONNECT_SECONDS", 0.5)
+
+    options = {"path": tmp_path / "far.cbir", "progress": kill_midway}
+    with pytest.raises(cbir.ClusterError, match="no workers"):
+        cbir.Index.build(collection.films, scheduler=address, **options)
+    failed_at = len(totals)
+    with cbir.Index.build(collection.films, **options) as index:
+        assert (index.info().cases, totals[failed_at]) == (36, 36 - failed_at)
 
 
 def test_an_image_that_kills_cluster_workers_is_refused(cluster):

@@ -1,14 +1,20 @@
 """An index of every released format must open, whole. Never make these fixtures again: add one for a new format."""
 
+import hashlib
 import tarfile
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 
 import cbir
+from cbir.samples.demonstration import write_phantoms
 from indexer.drawing.phantom import phantom
 from indexer.settings import PIPELINE
+from storage.migrations import STEPS
+from storage.schema import FORMAT
+from tests.collection import everything_in, sql
 
 
 @pytest.fixture
@@ -44,3 +50,75 @@ def test_a_rebuild_brings_an_old_pipeline_to_the_answers_of_a_new_index(format_1
     stored, fresh = format_1.query_case("phantom002L"), next(cbir.measure(phantom(0.52 + 0.23 * 0.236, 2).pixels))
     assert stored.birads == fresh.density
     assert stored.percent_density == pytest.approx(fresh.percent_density, abs=3)
+
+
+def contents(index):
+    return [(case.id, case.patient, case.density, case.metadata, case.source) for case in index.cases()]
+
+
+def test_format_1_is_read_as_it_is_and_migrated_by_the_first_write(format_1, built, tmp_path):
+    before, path = contents(format_1), format_1.path / "index.sqlite"
+    assert format_1.verify().sound
+    format_1.export(tmp_path / "out.npz")
+    assert [case.id for case in format_1.cases({"patient": "late/p009"})] == ["late/phantom009L"]
+    assert format_1.info().format == 1
+
+    format_1.remove("phantom002L")
+    assert (format_1.info().format, format_1.verify().sound) == (FORMAT, True)
+    assert contents(format_1) == [one for one in before if one[0] != "phantom002L"]
+    assert schema_of(path) == schema_of(built.path / "index.sqlite")
+    assert sql(format_1, "SELECT * FROM sqlite_sequence") == [("cases", 10)]
+
+
+def schema_of(path):
+    engine = sa.create_engine(f"sqlite:///{path}", poolclass=sa.NullPool)
+    found = sa.inspect(engine)
+    return {
+        table: (
+            [(column["name"], str(column["type"]), column["nullable"]) for column in found.get_columns(table)],
+            found.get_pk_constraint(table),
+            found.get_indexes(table),
+            found.get_unique_constraints(table),
+        )
+        for table in found.get_table_names()
+    }
+
+
+def test_a_migration_that_fails_leaves_format_1(format_1, monkeypatch):
+    def interrupted(connection, step=STEPS[2]):
+        step(connection)
+        raise KeyboardInterrupt
+
+    before = contents(format_1)
+    monkeypatch.setitem(STEPS, 2, interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        format_1.rebuild()
+    assert (format_1.info().format, contents(format_1), format_1.verify().sound) == (1, before, True)
+
+
+def test_record_numbers_are_scrubbed_and_still_name_her(format_1):
+    """Format 1 stored the table's MRN as an unkeyed hash, and the header's in clear."""
+    hashed = hashlib.sha256(b"40471108").hexdigest()[:12]
+    sql(format_1, f"""UPDATE cases SET patient = '{hashed}', header = '{{"patient": "40471108"}}' WHERE row = 2""")
+    sql(format_1, """UPDATE cases SET header = '{"patient": "50582219"}' WHERE row = 3""")
+    assert [case.patient for case in format_1.cases({"patient": "40471108"})] == [hashed]
+    before = contents(format_1)
+    format_1.rebuild()
+    assert contents(format_1) == before
+    assert not any(number in everything_in(format_1.path) for number in (b"40471108", b"50582219"))
+    assert format_1.remove(patients=["40471108", "50582219"]) == 2
+
+
+def test_a_migrated_case_is_known_by_its_picture_under_any_name(format_1, tmp_path, inline):
+    format_1.rebuild()
+    write_phantoms(tmp_path / "films", tmp_path / "films.csv", range(2, 3), sides="L")
+    renamed = (tmp_path / "films/phantom002L.png").rename(tmp_path / "films/renamed.png")
+    assert format_1.query(renamed).neighbours[0].same_image
+    assert format_1.add(tmp_path / "films").copies == (cbir.Pair("renamed", "phantom002L"),)
+
+
+def test_an_upgrade_does_not_hide_a_damaged_picture(format_1):
+    sql(format_1, "UPDATE pictures SET picture = (SELECT picture FROM pictures WHERE row = 2) WHERE row = 3")
+    with pytest.raises(cbir.IndexDamagedError, match="picture of phantom002L"):
+        format_1.rebuild()
+    assert "picture of phantom002L" in format_1.verify().problems[0]

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from storage import snapshot
 from storage import store as store_module
-from storage.checks import snapshot_agrees, table_problems
-from storage.records import Case, Entry, Filter, Origin
+from storage.checks import case_problems, snapshot_agrees, table_problems, tags_agree
+from storage.records import Case, Entry, Filter, Record
 from storage.store import Store
 from tests.collection import everything_in
 
@@ -21,7 +21,7 @@ def vector(number):
 
 def entry(number, **metadata):
     case = Case(f"case{number}", f"p{number // 2}", "FGD"[number % 3], metadata or {"side": "LR"[number % 2]})
-    return Entry(case, Origin(), vector(number) + 1, np.random.default_rng(number).bytes(3000 + number % 7 * 900))
+    return Entry(Record(case), vector(number) + 1, np.random.default_rng(number).bytes(3000 + number % 7 * 900))
 
 
 def add(store, entries, vectors=None):
@@ -93,9 +93,11 @@ def test_any_history_searches_like_brute_force_and_leaves_nothing_removed(steps,
 def test_any_text_comes_back_as_it_went_in(metadata, patient):
     case = Case('it\'s; a "case" --', patient, None, metadata)
     with new_store([0]) as store:
-        add(store, [Entry(case, Origin(), vector(1))])
+        add(store, [Entry(Record(case), vector(1))])
         with store.reading() as reader:
-            assert reader.known([case.id])[case.id][1] == case
+            assert list(reader.cases(reader.rows_of("id", [case.id])).values()) == [case]
+            assert not list(case_problems(reader))
+            assert tags_agree(reader)
 
 
 def test_a_filter_matches_one_of_several_values_and_follows_a_correction():
@@ -103,7 +105,7 @@ def test_a_filter_matches_one_of_several_values_and_follows_a_correction():
         add(store, [old := entry(1, findings="MISC B; MISC M")])
         assert nearest(store, vector(0), 5, where={"findings": [" misc m"]}) == ["case1"]
         with store.writing() as writer:
-            writer.amend(2, old.case, entry(1, findings="NORM").case, Origin())
+            writer.amend(2, old.record, entry(1, findings="NORM").record)
         assert nearest(store, vector(0), 5, where={"findings": ["MISC M"]}) == []
         assert nearest(store, vector(0), 5, where={"findings": ["norm"], "density": ["g"]}) == ["case1"]
 
@@ -124,7 +126,7 @@ def test_a_large_collection_moves_to_many_lists_and_keeps_recall_filters_and_era
     monkeypatch.setattr(store_module, "SNAPSHOT_LAG", 1000)
     vectors = np.array([vector(number) for number in range(4000)])
     with new_store(range(10)) as store:
-        add(store, [Entry(entry(n).case, Origin(), vectors[n]) for n in range(10, 4000)], vectors[10:])
+        add(store, [Entry(entry(n).record, vectors[n]) for n in range(10, 4000)], vectors[10:])
         with store.writing() as writer:
             writer.remove([501])
         store.settle()

@@ -13,14 +13,19 @@ _NAMES = {
         *("file", CBIS_FILE, "filepath", "imagepath", "path", "filename", "imagefile", "imagefilename"),
         *("imagename", "image", "imageid", "sopinstanceuid", "refnum", "id"),
     ),
-    "patient": ("patient", "patientid", "subject", "subjectid", "participant", "participantid"),
+    "patient": tuple(
+        who + what
+        for who in ("patient", "subject", "participant", "pat", "pt", "subj", "woman", "person")
+        for what in ("", "id", "no", "nr", "num", "number", "code", "key")
+        if what or len(who) > 3
+    ),
     "density": (
         *("density", "breastdensity", "acr", "acrdensity", "biradsdensity", "densityclass"),
         *("densitycategory", "tissuedensity", "breastcomposition", "bg"),
     ),
 }
 # With no patient column: a column that identifies the person, else the study (as in VinDr).
-_PATIENT_STAND_INS = ("mrn", "medicalrecordnumber", "patientname", "studyid")
+_PATIENT_STAND_INS = ("pid", "mrn", "medicalrecordnumber", "recordnumber", "patientname", "studyid")
 _METADATA_NAMES = {
     "view": ("view", "imageview", "viewposition"),
     "laterality": ("laterality", "imagelaterality", "leftorrightbreast", "side"),
@@ -28,14 +33,6 @@ _METADATA_NAMES = {
 }
 _METADATA_KEYS = {name: key for key, names in _METADATA_NAMES.items() for name in names}
 _LESION_FILES = ("croppedimagefilepath", "roimaskfilepath")
-_PRIVATE = re.compile(
-    r"birth|address|street|post_?code|postal|phone|e_?mail|accession|insurance|social_?security|passport"
-    r"|record_?(n[our]|id)|medical_?record|(hospital|chart|national)_?(n[our])|national_?id|initials"
-    r"|(^|_)(dob|d_o_b|born|mrn|ssn|nhs|tel|mobile|fax|zip|zipcode|city|contact)(_|$)"
-)
-_NAME_OF_A_THING = re.compile(
-    r"(file|image|folder|path|dataset|model|device|scanner|site|view|class|label|split|series)_?name"
-)
 
 
 @dataclass(frozen=True)
@@ -64,7 +61,7 @@ class Roles:
     patient: int | None
     density: int
     metadata: dict[int, str]
-    private: tuple[int, ...]
+    """The key of each other column."""
 
 
 def assign_roles(header: Sequence[str], columns: Columns) -> Roles:
@@ -73,14 +70,13 @@ def assign_roles(header: Sequence[str], columns: Columns) -> Roles:
         patient: int | None = _require(header, columns, "patient")
     else:
         patient = _find(header, _NAMES["patient"] + _PATIENT_STAND_INS)
-    private = tuple(at for at, name in enumerate(header) if at not in (file, density) and _is_private(name))
     metadata = {}
     for at, name in enumerate(header):
         key = _METADATA_KEYS.get(squeeze(name)) or snake_case(name)
-        has_role = at in (file, density, *private) or (at == patient and key != "study")
+        has_role = at in (file, density) or (at == patient and key != "study")
         if key and not has_role and squeeze(name) not in _LESION_FILES:
             metadata[at] = f"table_{key}" if key in ("id", *_NAMES) else key
-    return Roles(file, patient, density, metadata, private)
+    return Roles(file, patient, density, metadata)
 
 
 def snake_case(name: str) -> str:
@@ -89,11 +85,6 @@ def snake_case(name: str) -> str:
 
 def squeeze(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
-
-
-def _is_private(name: str) -> bool:
-    key = snake_case(name)
-    return bool(_PRIVATE.search(key)) or ("name" in key and not _NAME_OF_A_THING.search(key))
 
 
 def _find(header: Sequence[str], names: Sequence[str]) -> int | None:

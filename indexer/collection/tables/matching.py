@@ -1,10 +1,14 @@
 """Which file each row means, though paths were written on another machine or before a conversion."""
 
+import filecmp
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 
 from indexer.collection.folder import ImageFile, without_suffix
 from indexer.errors import TableError
@@ -28,9 +32,12 @@ class _Match:
 
 
 def match_rows(
-    names: Mapping[int, str], patients: Mapping[int, str], files: Sequence[ImageFile]
+    names: Mapping[int, str], patients: Mapping[int, str], files: Sequence[ImageFile], folder: Path
 ) -> dict[int, ImageFile]:
-    """The file of each row that has one. Rows come by number; the time is linear in rows and files."""
+    """The file of each row that has one. Rows come by number; the time is linear in rows and files.
+
+    `folder` is the table's own.
+    """
     catalogue = _Catalogue(files)
     best: dict[int, _Match] = {}
     found = -1
@@ -45,7 +52,33 @@ def match_rows(
         distinct = len({match.files[0].id for match in matches.values() if len(match.files) == 1})
         if distinct > found:
             best, found = matches, distinct
-    return _settle(best, names)
+    stems = cache(_stems)
+    ours = {
+        row: match
+        for row, match in best.items()
+        if match.closeness[1] or not _leads_elsewhere(names[row], match.files[0], folder, stems)
+    }
+    return _settle(ours, names)
+
+
+def _leads_elsewhere(name: str, file: ImageFile, folder: Path, stems: Callable[[Path], Mapping[str, Path]]) -> bool:
+    """Whether a row's path, of which only the end fits the file, is that of another file that exists.
+
+    It is followed from the table's folder, from the working folder, and from each folder above the file.
+    """
+    path = Path(name.replace("\\", "/"))
+    for start in (folder, Path(), *file.path.absolute().parents):
+        if other := stems(start / path.parent).get(without_suffix(path.name).casefold()):
+            with suppress(OSError):
+                return not filecmp.cmp(other, file.path, shallow=False)
+    return False
+
+
+def _stems(folder: Path) -> dict[str, Path]:
+    try:
+        return {without_suffix(path.name).casefold(): path for path in folder.iterdir()}
+    except (OSError, ValueError):
+        return {}
 
 
 def _settle(matches: Mapping[int, _Match], names: Mapping[int, str]) -> dict[int, ImageFile]:

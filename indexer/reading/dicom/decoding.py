@@ -9,11 +9,12 @@ import numpy as np
 from pydicom import FileDataset, encaps, uid
 
 from indexer.errors import ImageError
+from indexer.reading import content
 from indexer.reading.dicom.tags import number, text
 from indexer.reading.pixels import Stored, check_size
 
-_FRAME_MARKERS = b"\xc0\xc1\xc2\xc3\xf7"  # JPEG's baseline, extended, progressive and lossless; JPEG-LS
 _END_OF_IMAGE = b"\xff\xd9"
+_EXACT = {uid.RLELossless, uid.JPEGLossless, uid.JPEGLosslessSV1, *uid.JPEGLSTransferSyntaxes}  # in any decoder
 _SYNTAXES = {
     *uid.UncompressedTransferSyntaxes,
     *uid.RLETransferSyntaxes,
@@ -60,12 +61,17 @@ class Layout:
         return self.photometric.startswith("MONOCHROME")
 
 
-def decode(data: bytes, layout: Layout, detail: int) -> Stored:
-    """Decode the value of Pixel Data. JPEG 2000 comes back already reduced."""
+def decode(data: bytes, layout: Layout, detail: int) -> tuple[Stored, str]:
+    """Decode the value of Pixel Data, and hash it. JPEG 2000 comes back already reduced."""
     if layout.syntax in uid.UncompressedTransferSyntaxes:
-        return _without_unused_bits(_unpack(data, layout, layout.planar), layout)
+        stored = _without_unused_bits(_unpack(data, layout, layout.planar), layout)
+        return stored, content.of_values(stored)
     _offsets, *fragments = encaps.generate_fragments(data)
-    frame = b"".join(fragments)
+    stored = _decompress(frame := b"".join(fragments), layout, detail)
+    return stored, content.of_values(stored) if layout.syntax in _EXACT else content.of_stream(frame)
+
+
+def _decompress(frame: bytes, layout: Layout, detail: int) -> Stored:
     if layout.syntax == uid.RLELossless:
         return _without_unused_bits(_decode_rle(frame, layout), layout)
     if layout.syntax in uid.JPEG2000TransferSyntaxes:
@@ -105,10 +111,7 @@ def _decode_jpeg2000(frame: bytes, layout: Layout, detail: int) -> Stored:
 
 
 def _jpeg_shape(frame: bytes) -> tuple[int, int]:
-    at = 2
-    while frame[at + 1] not in _FRAME_MARKERS:
-        at += 1 if frame[at + 1] == 0xFF else 2 + struct.unpack_from(">H", frame, at + 2)[0]
-    return struct.unpack_from(">HH", frame, at + 5)
+    return struct.unpack_from(">HH", frame, content.jpeg_frame(frame) + 5)
 
 
 def _without_unused_bits(stored: Stored, layout: Layout) -> Stored:

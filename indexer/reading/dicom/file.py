@@ -2,13 +2,15 @@
 
 from typing import BinaryIO
 
+from pydicom import FileDataset
+
 from indexer.errors import ImageError
 from indexer.reading.dicom.decoding import Layout, decode
 from indexer.reading.dicom.refusals import check_kind
 from indexer.reading.dicom.tags import header_of, read_tags, spacing_of, study_date_of
 from indexer.reading.dicom.voi import apply_voi
-from indexer.reading.formats import read_rest
-from indexer.reading.mammogram import Mammogram
+from indexer.reading.formats import as_refusal, read_rest
+from indexer.reading.mammogram import Header, Mammogram
 from indexer.reading.pixels import reduce, to_gray
 from indexer.reading.quiet import no_warnings
 
@@ -16,12 +18,24 @@ from indexer.reading.quiet import no_warnings
 def read_dicom(stream: BinaryIO, detail: int) -> Mammogram:
     with no_warnings():
         tags, pixels_at = read_tags(stream)
+        header = header_of(tags)
+    try:
+        return _read_image(stream, tags, header, pixels_at, detail)
+    except Exception as error:
+        if isinstance(refusal := as_refusal(error, "DICOM"), ImageError):
+            refusal.patient, refusal.study = header.patient, header.study
+        raise refusal from None
+
+
+def _read_image(stream: BinaryIO, tags: FileDataset, header: Header, pixels_at: int | None, detail: int) -> Mammogram:
+    with no_warnings():
         check_kind(tags)
         if pixels_at is None:
             raise ImageError("the DICOM file is cut short or holds no image; copy or export it again")
-        layout, spacing, header, day = Layout.of(tags), spacing_of(tags), header_of(tags), study_date_of(tags)
+        layout, spacing, day = Layout.of(tags), spacing_of(tags), study_date_of(tags)
     stream.seek(pixels_at)
-    stored = reduce(decode(read_rest(stream), layout, detail), detail)
+    stored, content = decode(read_rest(stream), layout, detail)
+    stored = reduce(stored, detail)
     with no_warnings():
         pixels = apply_voi(stored, tags, layout) if stored.ndim == 2 else to_gray(stored, detail)
-    return Mammogram(pixels, layout.shape, spacing, header, day)
+    return Mammogram(pixels, layout.shape, content, spacing, header, day)

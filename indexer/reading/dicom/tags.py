@@ -78,6 +78,7 @@ def header_of(tags: Dataset) -> Header:
         study=text(tags, "StudyInstanceUID") or None,
         view=view_of(text(tags, "ViewPosition") or "".join(coded_views[:1])),
         laterality=laterality_of(text(tags, "ImageLaterality") or text(tags, "Laterality")),
+        instance=text(tags, "SOPInstanceUID") or None,
     )
 
 

@@ -3,10 +3,11 @@ import json
 import shutil
 
 import cv2
+import numpy as np
 import pytest
 
 import cbir
-from tests.collection import run
+from tests.collection import everything_in, run
 
 FIELDS = ["image", "status", "reason", "density", "probabilities", "score", "percent_density"]
 FIELDS += ["birads", "uncertain", "neighbours"]
@@ -33,7 +34,7 @@ def test_users_text_stays_text_and_names_are_not_kept(copy, collection, tmp_path
     (table := tmp_path / "odd.csv").write_text(
         "file,density,note,rank,Patient Name,patient\nplain,G,@SUM(A1),-3,Secret,p\nlost,F,,,,q\n"
     )
-    added = run("add", folder, "--labels", table, "--index", copy.path)
+    added = run("add", folder, "--labels", table, "--index", copy.path, "--keep-column", "note")
     assert "identify a person (1): Patient Name" in added.stdout
     assert "Rows without a file (1)" in added.stdout
     text, sheet = (run("query", collection.film, "--index", copy.path, *form).stdout for form in ([], ["--csv"]))
@@ -69,7 +70,9 @@ def test_users_text_stays_text_and_names_are_not_kept(copy, collection, tmp_path
         ("build {films} --index {tmp}/x --factors 0", 2, "factors is 0"),
         ("evaluate {films} --labels {labels} --folds 1", 2, "folds is 2 or more"),
         ("evaluate {films} --labels {labels} --html {tmp}", 1, "is a folder"),
-        ("export --index {index} --out {index}/index.sqlite", 1, "inside the index"),
+        ("export --index {index} --out {tmp}/out.xlsx", 2, ".npz or .csv"),
+        ("query {film} --index {index} --html {index}/index.sqlite", 1, "inside the index"),
+        ("add {new} --labels {new_labels} --index {index} --keep-column typo", 1, 'no "typo" column'),
         ("remove --index {index}", 2, "give ids"),
         ("demo --mias {tmp}", 1, "cbir fetch"),
     ],
@@ -119,3 +122,41 @@ def test_the_demo_says_that_it_uses_phantoms(tmp_path, monkeypatch):
     done = run("demo", cwd=tmp_path)
     assert done.returncode == 0
     assert all(words in done.stdout for words in ("generated phantoms", "cbir fetch mias", "density F", "report.html"))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "query in/a.png --index {index} --html in/a.png",
+        "query in --index {index} --html in/../in/a.png",
+        "query in --index {index} --html link",
+        "evaluate in --labels t.csv --predictions t.csv",
+        "evaluate in --labels t.csv --html t.csv",
+        "evaluate in --labels t.csv --predictions in/a.png",
+        "segment in/a.png in/a.mask.png --out in",
+    ],
+)
+def test_no_output_replaces_an_input(call, built, collection, tmp_path):
+    (tmp_path / "in").mkdir()
+    for source, name in (
+        (collection.film, "in/a.png"),
+        (collection.film, "in/a.mask.png"),
+        (collection.labels, "t.csv"),
+    ):
+        shutil.copy(source, tmp_path / name)
+    (tmp_path / "link").symlink_to("in/a.png")
+    before = everything_in(tmp_path)
+    done = run(*call.format(index=built.path).split(), cwd=tmp_path)
+    assert (done.returncode, "would be destroyed" in done.stderr, everything_in(tmp_path)) == (1, True, before)
+
+
+def test_export_writes_a_table_or_arrays_and_says_what_holds_the_labels(built, tmp_path):
+    assert run("export", "--index", built.path, "--out", tmp_path / "f.csv").returncode == 0
+    assert "hold the cases' labels" in run("export", "--index", built.path, "--out", tmp_path / "f.npz").stderr
+    rows = list(csv.DictReader((tmp_path / "f.csv").read_text().splitlines()))
+    with np.load(tmp_path / "f.npz") as arrays:
+        assert [(row["id"], row["density"]) for row in rows] == list(
+            zip(arrays["ids"], arrays["densities"], strict=True)
+        )
+        assert [np.float32(row["encoding_2"]) for row in rows] == arrays["encodings"][:, 1].tolist()
+    assert rows[0]["laterality"] == "L"

@@ -161,11 +161,15 @@ def test_columns_that_identify_a_person_are_dropped(read):
     assert labelling.private_columns == private
 
 
-@pytest.mark.parametrize("columns", [Columns(), Columns(patient="Patient Name")])
-def test_names_as_patients_become_pseudonyms(columns, read):
-    labelling = read("file,Patient Name,density\nx,Jane Doe,a\ny,JANE DOE,a\n", columns=columns)
-    assert labelling.labels["x"].patient == labelling.labels["y"].patient is not None
-    assert "doe" not in repr(labelling).lower()
+@pytest.mark.parametrize("header", ["PatID", "pt_no", "Subject Number", "PID", "Patient-Nr."])
+def test_spellings_of_the_patient_column(header, read):
+    assert read(f"file,{header},density\nx,7,a\n").labels["x"].patient == "7"
+
+
+def test_an_error_never_quotes_a_patient(read):
+    with pytest.raises(TableError) as error:
+        read("file,patient,density\nx,Jane Doe,a\nx,DOE^JANE,a\nx,Ann Roe,a\n")
+    assert str(error.value).endswith("rows 2 and 4 give x two patients; keep one")
 
 
 def test_rows_and_files_left_over_are_listed(read):
@@ -310,3 +314,4 @@ def test_the_published_cbis_tables(kind, films, unlabelled, data):
         names = {row[key].strip() for row in csv.DictReader(stream) for key in row if key.endswith("path")}
     classes = list(densities(read_labels(table, files_named(names))).values())
     assert (len(classes), classes.count(None)) == (films, unlabelled)
+    assert read_labels(table, files_named(names)).private_columns == ()

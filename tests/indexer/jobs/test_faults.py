@@ -12,16 +12,24 @@ from contextlib import closing
 import pytest
 
 import cbir
-from tests.collection import CBIR, everything_in, run
-from tests.kills import Job, ids_in
+from tests.collection import CBIR, everything_in, run, save
+from tests.kills import Job, cases_in
+
+
+@pytest.fixture(scope="module")
+def others(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("others")
+    for seed in range(24):
+        save(folder / f"{seed}.png", seed)
+    return folder
 
 
 @pytest.mark.parametrize("name", ["build", "overwrite", "add", "remove", "rebuild"])
-def test_a_job_that_is_stopped_leaves_a_sound_index_and_can_be_finished(name, built, collection, tmp_path):
+def test_a_job_that_is_stopped_leaves_a_sound_index_and_can_be_finished(name, built, collection, others, tmp_path):
     arguments = {
         "build": ["build", collection.films, "--labels", collection.labels],
         "overwrite": ["build", collection.new, "--overwrite"],
-        "add": ["add", collection.films, "--source", "north"],
+        "add": ["add", others],
         "remove": ["remove", "--patient", "p003"],
         "rebuild": ["rebuild", "--factors", "8"],
     }[name]
@@ -38,28 +46,44 @@ def test_a_full_disk_is_a_clear_error_and_costs_nothing(name, copy, collection, 
 
     arguments = {
         "build": [collection.films, "--overwrite"],
-        "add": [collection.films, "--source", "s"],
+        "add": [collection.new],
         "rebuild": [],
     }
-    before = ids_in(copy.path)
+    before = cases_in(copy.path)
     done = run(name, *arguments[name], "--index", copy.path, preexec_fn=limit)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "free space" in done.stderr
-    assert ids_in(copy.path) >= before
+    assert cases_in(copy.path) >= before
     assert run(name, *arguments[name], "--index", copy.path).returncode == 0
 
 
-def test_a_second_writer_waits_or_is_told(copy, collection):
+def test_a_second_writer_waits_or_is_told(copy, collection, others):
     with copy.store.locked():
         told = run("remove", "phantom000L", "--index", copy.path, "--wait", "0")
     assert (told.returncode, "another job" in told.stderr) == (1, True)
     with ThreadPoolExecutor() as pool:
-        jobs = pool.map(
-            lambda name: run("add", collection.new, "--source", name, "--index", copy.path, "--wait", 99),
-            "ab",
-        )
+        jobs = pool.map(lambda folder: run("add", folder, "--index", copy.path, "--wait", 99), (collection.new, others))
     assert [job.returncode for job in jobs] == [0, 0]
-    assert len(ids_in(copy.path)) == 48
+    assert len(cases_in(copy.path)) == 66
+
+
+def test_another_programs_lock_is_waited_for_no_longer_than_asked(copy):
+    with closing(sqlite3.connect(copy.path / "index.sqlite")) as other, ThreadPoolExecutor(1) as pool:
+        other.execute("BEGIN IMMEDIATE")
+        told = pool.submit(copy.remove, "phantom000L", wait=0.1).exception(timeout=20)  # SQLite's own wait is 30
+    assert isinstance(told, cbir.IndexBusyError)
+    assert copy.remove("phantom000L") == 1
+
+
+@pytest.mark.parametrize("error", [MemoryError(), RuntimeError("(-4:Insufficient memory) Failed to allocate 9 bytes")])
+@pytest.mark.parametrize("name", ["a.png", "a.dcm"])
+def test_lack_of_memory_is_not_called_damage(error, name, built, tmp_path, monkeypatch):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr("indexer.reading.content.of_values", fail)
+    (result,) = built.query_many(save(tmp_path / name, 0))
+    assert "not enough memory" in result.reason
 
 
 def test_threads_that_query_during_a_rebuild_get_the_old_answer_or_the_new(copy, collection):
@@ -109,7 +133,7 @@ def test_a_damaged_or_newer_index_is_a_clear_error_and_is_left_alone(fault, copy
     path = copy.path / "index.sqlite"
     if fault == "newer":
         with closing(sqlite3.connect(path)) as database:
-            database.execute("PRAGMA user_version = 2")
+            database.execute("PRAGMA user_version = 3")
     else:
         path.write_bytes({"garbage": b"x" * 9000, "empty": b"", "truncated": path.read_bytes()[:300_000]}[fault])
     before = everything_in(copy.path)

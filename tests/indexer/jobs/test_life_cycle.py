@@ -1,21 +1,11 @@
 import shutil
-import sqlite3
-from contextlib import closing
 
 import numpy as np
 import pytest
 
 import cbir
-from tests.collection import everything_in
-
-
-def sql(index, statement):
-    with closing(sqlite3.connect(index.path / "index.sqlite")) as database, database:
-        return database.execute(statement).fetchall()
-
-
-def counts(summary):
-    return summary.added, summary.updated, summary.unchanged
+from tests.collection import counts, everything_in, sql
+from tests.collection import table as write_table
 
 
 def test_add_is_idempotent_and_takes_new_images_and_corrected_labels(copy, collection, tmp_path):
@@ -32,33 +22,19 @@ def test_add_is_idempotent_and_takes_new_images_and_corrected_labels(copy, colle
     assert (copy.info(), decoded) == (before, [])
 
     table.write_text(collection.new_labels.read_text().replace("p018,F", "p018,G"))
-    shutil.copyfile(new / "phantom020L.png", new / "phantom019L.png")
-    assert counts(copy.add(new, table)) == (0, 3, 3)
+    assert counts(copy.add(new, table)) == (0, 2, 4)
     after = copy.info()
     assert (after.cases, after.classes["G"], after.added_since_fit) == (42, before.classes["G"] + 2, 6)
     assert after.generation > before.generation
-    assert not copy.query(collection.film).neighbours[0].same_image
     assert copy.verify().sound
 
 
-def test_one_id_cannot_be_two_patients_unless_sources_keep_them_apart(copy, collection, tmp_path):
-    (table := tmp_path / "other.csv").write_text(collection.labels.read_text().replace(",p0", ",q0"))
-    before = copy.info()
-    with pytest.raises(cbir.CollectionError, match="--source"):
-        copy.add(collection.films, table)
-    assert copy.info() == before
-    copy.add(collection.films, collection.labels, source="north")
-    assert copy.info().sources == {"": 36, "north": 36}
-    assert copy.cases({"source": "north"}, limit=1)[0].patient == "north/p000"
-
-
-def test_a_namesake_from_another_folder_replaces_nothing(copy, collection, tmp_path):
-    (folder := tmp_path / "south").mkdir()
+def test_sources_keep_two_sites_apart(copy, collection, tmp_path):
+    (folder := tmp_path / "north").mkdir()
     shutil.copy(collection.film, folder / "phantom000L.png")
-    before = copy.cases()
-    with pytest.raises(cbir.CollectionError, match="another image, from another folder"):
-        copy.add(folder)
-    assert copy.cases() == before
+    copy.add(folder, collection.labels, source="north")
+    assert copy.info().sources == {"": 36, "north": 1}
+    assert [(one.id, one.patient) for one in copy.cases({"source": "north"})] == [("north/phantom000L", "north/p000")]
 
 
 def test_labels_of_another_scale_are_refused(copy, collection, tmp_path):
@@ -93,8 +69,7 @@ def test_an_unknown_id_removes_nothing(copy):
 def test_an_emptied_index_can_be_filled_again(copy, collection):
     copy.remove(case.id for case in copy.cases())
     assert copy.query(collection.film).neighbours == ()
-    with pytest.raises(cbir.CollectionError):
-        copy.rebuild()
+    assert copy.rebuild().cases == 0
     copy.add(collection.new)
     assert len(copy.query(collection.film).neighbours) == 6
     assert copy.verify().sound
@@ -114,7 +89,9 @@ def test_rebuild_needs_no_images_and_shows_what_wrong_labels_cost(copy, collecti
 
 def test_another_pipelines_encodings_are_never_used_and_rebuild_describes_the_pictures(copy, built, collection):
     sql(copy, "UPDATE state SET settings = json_set(settings, '$.pipeline', 0)")
-    sql(copy, "UPDATE descriptors SET descriptor = (SELECT descriptor FROM descriptors WHERE row = 1)")
+    with copy.store.writing() as writer:
+        for row in writer.column("id"):
+            writer.redescribe(row, writer.array("descriptor", [1])[0])
     for use in (lambda: copy.query(collection.film), lambda: copy.add(collection.new)):
         with pytest.raises(cbir.IndexVersionError, match="cbir rebuild"):
             use()
@@ -144,15 +121,46 @@ def test_an_index_that_only_retrieves_can_learn_labels(collection, tmp_path):
     ("damage", "problem"),
     [
         ("UPDATE encodings SET vector = zeroblob(length(vector)) WHERE row = 3", "not what the model makes"),
-        ("DELETE FROM descriptors WHERE row = 3", "missing from the table of descriptors"),
-        ("DELETE FROM cases WHERE row = 3", "should hold 36"),
+        ("DELETE FROM encodings WHERE row = 3", "missing from the table of encodings"),
         ("UPDATE model SET arrays = substr(arrays, 1, 5000)", "model is unreadable"),
-        ("UPDATE pictures SET picture = zeroblob(100) WHERE row = 3", "picture"),
+        ("UPDATE tags SET value = 'x' WHERE row = 3", "filters"),
     ],
 )
 def test_verify_finds_what_does_not_agree(copy, damage, problem):
     sql(copy, damage)
     assert problem in " ".join(copy.verify().problems)
+
+
+@pytest.mark.parametrize(
+    ("damage", "problem"),
+    [
+        ("UPDATE cases SET density = 'D' WHERE row = 3", "label, patient or metadata of phantom001L"),
+        ("UPDATE cases SET density = 'x' WHERE row = 3", "of phantom001L"),
+        ("UPDATE cases SET patient = 'p009' WHERE row = 3", "of phantom001L"),
+        ("UPDATE cases SET metadata = '{}' WHERE row = 3", "of phantom001L"),
+        ("UPDATE pictures SET picture = zeroblob(100) WHERE row = 3", "picture of phantom001L"),
+        ("DELETE FROM pictures WHERE row = 3", "picture of phantom001L"),
+        ("UPDATE descriptors SET descriptor = zeroblob(length(descriptor)) WHERE row = 3", "descriptor of phantom001L"),
+        ("DELETE FROM cases WHERE row = 3", "should hold 36"),
+    ],
+)
+def test_verify_and_rebuild_both_report_a_damaged_case(copy, damage, problem):
+    sql(copy, damage)
+    with pytest.raises(cbir.IndexDamagedError, match=problem):
+        copy.rebuild()
+    assert problem in " ".join(copy.verify().problems)
+
+
+def test_a_damaged_case_is_mended_only_by_its_true_values_or_by_removal(copy, collection, tmp_path):
+    sql(copy, "UPDATE cases SET density = 'D' WHERE row = 3")
+    sql(copy, "UPDATE pictures SET picture = zeroblob(100) WHERE row = 4")
+    copy.add(
+        collection.films, write_table(tmp_path / "t.csv", "file,density,site", "phantom001L,,north", "phantom000L,F,")
+    )
+    assert "metadata of phantom001L" in copy.verify().problems[0]
+    copy.remove(patients="p001")
+    copy.add(collection.films, collection.labels, restore=True)
+    assert (copy.verify().sound, copy.rebuild().cases) == (True, 36)
 
 
 def test_an_interrupted_build_leaves_no_index_and_resumes(collection, built, tmp_path, monkeypatch):

@@ -123,7 +123,7 @@ def test_the_header_keeps_only_the_allow_list(write):
         ViewCodeSequence=view("medio-lateral oblique"),
         ImageLaterality="R",
     )
-    assert read_image(path).header == Header("p7", "2.25.7", "MLO", "R")
+    assert read_image(path).header == Header("p7", "2.25.7", "MLO", "R", "2.25.1")
 
 
 @pytest.mark.parametrize(
@@ -139,7 +139,7 @@ def test_the_header_keeps_only_the_allow_list(write):
 )
 def test_read_with_an_empty_header(tags, write):
     mammogram = read_image(write(**tags))
-    assert (mammogram.header, mammogram.spacing) == (Header(), None)
+    assert (mammogram.header, mammogram.spacing) == (Header(instance="2.25.1"), None)
 
 
 @pytest.mark.parametrize(("stated", "used"), [(None, 0.094), ([0.07, 0.07], 0.07), ([74.7, 46.5], 0.094)])

@@ -1,0 +1,83 @@
+"""A file on its way into an index, and the marks by which the index may know it."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import xxhash
+
+from indexer.collection.folder import ImageFile
+from indexer.collection.labels import Label, patient_from_name
+from indexer.errors import ImageError
+from indexer.pipeline import Described
+from indexer.reading.mammogram import Header
+from storage.marks import Key, Mark
+from storage.names import Name
+from storage.records import Origin
+
+
+@dataclass(frozen=True)
+class Arrival:
+    file: ImageFile
+    mask: Path | None
+    label: Label | None
+    """Its row, if the table has one."""
+    source: str | None
+    origin: Origin
+    """The options that it is read with."""
+    place: Mark
+    header: Header | None = None
+    content: str = ""
+    described: Described | None = None
+    """These three are known once it has been decoded."""
+
+    def decoded(self, outcome: Described | ImageError) -> Self:
+        if isinstance(outcome, ImageError):
+            return replace(self, content=outcome.content)
+        return replace(self, header=outcome.header, content=outcome.content, described=outcome)
+
+    def listed_name(self, source: str | None) -> Name | None:
+        """What its row calls its patient."""
+        return Name(source, self.label.patient) if self.label and self.label.patient else None
+
+    def own_name(self, source: str | None) -> Name | None:
+        """What its header calls her, or else its name."""
+        text = self.header and (self.header.patient or patient_from_name(self.file.id))
+        return Name(source, text) if text else None
+
+    @property
+    def names(self) -> list[Name]:
+        """What names its patient, the table first."""
+        return [name for name in (self.listed_name(self.source), self.own_name(self.source)) if name]
+
+    def erasable_marks(self, key: Key) -> list[Mark]:
+        return self.image_marks(key) + [key.patient(spelling) for name in self.names for spelling in name.spellings]
+
+    def name_mark(self, key: Key) -> Mark:
+        return key.mark("name", str(Name(self.source, self.file.id)))
+
+    def image_marks(self, key: Key) -> list[Mark]:
+        return [self.place, self.name_mark(key), *exposure_marks(key, self.content, self.header)]
+
+    def patient_marks(self, key: Key, source: str | None) -> list[Mark]:
+        listed, own = self.listed_name(source), self.own_name(source)
+        return [*([key.patient(listed)] if listed else []), *([key.patient(own, "alias")] if own else [])]
+
+
+def exposure_marks(key: Key, content: str, header: Header | None) -> list[Mark]:
+    """The Study Instance UID counts too, as some anonymisers give every file one SOP Instance UID."""
+    marks = [key.mark("content", content)] if content else []
+    return marks + ([key.mark("instance", f"{header.study} {header.instance}")] if header and header.instance else [])
+
+
+def place_of(key: Key, path: Path) -> Mark:
+    return key.file(xxhash.xxh3_64_hexdigest(bytes(path.resolve())), stamp_of(path))
+
+
+def stamp_of(path: Path) -> str:
+    """The change time is in it too, since copying tools put back the modification time."""
+    try:
+        status = path.stat()
+    except OSError:
+        return "missing"
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"

@@ -1,0 +1,98 @@
+"""Erase cases and patients, so that they stay out."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Self
+
+from indexer.errors import CollectionError
+from indexer.jobs import copies
+from indexer.jobs.current import load_fit, load_settings
+from indexer.jobs.job import job
+from storage.errors import IndexDamagedError, IndexVersionError
+from storage.marks import Mark
+from storage.names import Name
+from storage.reader import Reader
+from storage.staging import discard_partial
+from storage.store import Store
+from storage.writer import Writer
+
+LISTED = 5  # unknown names in a message
+
+
+class Removed(int):
+    """How many cases were erased."""
+
+    copies: tuple[str, ...]
+    """Those among them that showed a removed patient's images under another patient, or none."""
+
+    def __new__(cls, count: int, copies: tuple[str, ...] = ()) -> Self:
+        removed = super().__new__(cls, count)
+        removed.copies = copies
+        return removed
+
+
+def remove(store: Store, ids: Sequence[str], patients: Sequence[str], *, wait: float) -> Removed:
+    """If one name is unknown, none is removed. A patient who was erased before is no error."""
+    with job(store, wait, erases=True):
+        store.database.migrate()
+        with store.writing() as writer:
+            by_id, called = writer.rows_of("id", ids), {name: _called(store, writer, name) for name in patients}
+            unknown = [f"case {name}" for name in sorted(set(ids) - set(by_id.values()))]
+            unknown += [f"patient {name}" for name, stored in called.items() if stored is None]
+            if not unknown:
+                hers = set(writer.rows_of("patient", (one for stored in called.values() for one in stored or ())))
+                others = _copies(store, writer, hers)
+                removed = Removed(len({*by_id, *hers, *others}), tuple(one.id for one in writer.cases(others).values()))
+                _erase(writer, {*by_id, *others} - hers, hers)
+        if not unknown:
+            discard_partial(store)  # an interrupted overwrite may hold the same people
+            return removed
+    raise CollectionError(
+        f"{store.folder}: has no {', '.join(unknown[:LISTED])}, so nothing was removed; "
+        "cbir export lists the ids and patients, which begin with their source if they have one"
+    )
+
+
+def _called(store: Store, reader: Reader, typed: str) -> list[str] | None:
+    """The stored patients that a name means: none if she was erased, and None if it is unknown."""
+    names = Name.readings(typed)
+    if own := reader.patients_called(names, aliases=False):
+        return own
+    if reader.erased(reader.key.patient(one) for name in names for one in name.spellings):
+        return []
+    if len(aliased := reader.patients_called(names)) > 1:
+        raise CollectionError(
+            f"{store.folder}: the headers of {len(aliased)} patients say {typed}, so nothing was removed; "
+            f"name them as the index does: {', '.join(aliased[:LISTED])}"
+        )
+    return aliased or None
+
+
+def _copies(store: Store, reader: Reader, hers: set[int]) -> set[int]:
+    """The other cases that have the content of one of these, or show the same exposure."""
+    kind, model = load_settings(store, reader).kind, None
+    with suppress(IndexDamagedError, IndexVersionError):  # an erasure must not wait for a rebuild
+        model = load_fit(store, reader).model
+    found, waiting = set(hers), sorted(hers)
+    while waiting:
+        row = waiting.pop()
+        same = reader.marked(mark for mark in reader.records([row])[row].marks if mark.kind == "content")
+        near = copies.candidates(store, reader, reader.array("vector", [row])[0], model, more=1)
+        new = {one for rows in same.values() for one in rows} - found
+        if unsure := set(near) - found - new:
+            new.update(copies.showing(reader, unsure, copies.fingerprint_of(reader.picture(row), kind), kind))
+        found |= new
+        waiting += sorted(new)
+    return found - hers
+
+
+def _erase(writer: Writer, images: set[int], patients: set[int]) -> None:
+    """Of `images` the files and the pixels stay out; of `patients`, also whatever comes under their names."""
+    marks: set[Mark] = set()
+    for row, record in writer.records(images | patients).items():
+        kinds = ("content", "file", "instance", *(("patient", "alias") if row in patients else ()))
+        marks.update(mark for mark in record.marks if mark.kind in kinds)
+    writer.remove(images | patients)
+    # A UID or a Patient ID that other cases have too is an anonymiser's constant, and would keep strangers out.
+    shared = writer.marked(mark for mark in marks if mark.kind in ("instance", "alias"))
+    writer.keep_out(mark for mark in marks if mark.kind == "patient" or mark.value not in shared)

@@ -1,0 +1,116 @@
+"""The cases that a batch of files may touch: read at once, changed in memory, and written at once."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from indexer.descriptors.likeness import Fingerprint
+from indexer.jobs.copies import fingerprint_of
+from indexer.model.model import Model
+from indexer.pipeline import Described
+from indexer.settings import Kind
+from storage.marks import Mark
+from storage.reader import Reader
+from storage.records import Entry, Record
+from storage.writer import Writer
+
+LATEST = 8  # cases of one mark; an inbox's `scan.png` may have named thousands
+MAX_IMAGES = 200  # of one woman; a Patient ID on more is an anonymiser's constant
+
+
+@dataclass(eq=False)
+class Slot:
+    record: Record
+    row: int | None = None
+    stored: Record | None = None
+    """Both are None for a case that is new."""
+    described: Described | None = None
+    """A picture that is not yet stored."""
+
+
+class Ledger:
+    def __init__(self, reader: Reader, images: Sequence[Mark], patients: Sequence[Mark] = ()) -> None:
+        """It holds the cases that have one of the marks of `images`, and knows which marks were erased."""
+        self.reader, self.restored, self.kept_out = reader, list[Mark](), list[Mark]()
+        self._erased = reader.erased([*images, *patients])
+        self._slots: list[Slot] = []
+        self._by_row: dict[int, Slot] = {}
+        self._by_mark: dict[int, list[Slot]] = defaultdict(list)
+        self._new_ids: set[str] = set()
+        self.load(row for rows in reader.marked(images).values() for row in rows[:LATEST])
+
+    def load(self, rows: Iterable[int]) -> list[Slot]:
+        rows = sorted(set(rows))
+        for row, record in self.reader.records(row for row in rows if row not in self._by_row).items():
+            self._by_row[row] = self._hold(Slot(record, row, record))
+        return [self._by_row[row] for row in rows]
+
+    def find(self, mark: Mark) -> list[Slot]:
+        """The latest first."""
+        return self._by_mark[mark.value][::-1][:LATEST]
+
+    def fingerprint(self, slot: Slot, kind: Kind) -> Fingerprint | None:
+        return fingerprint_of(slot.described.png if slot.described else self.reader.picture(slot.row or 0), kind)
+
+    def was_erased(self, marks: Iterable[Mark]) -> list[Mark]:
+        return [mark for mark in marks if mark.erased in self._erased]
+
+    def has_id(self, case_id: str) -> bool:
+        return case_id in self._new_ids or bool(self.reader.rows_of("id", [case_id]))
+
+    def create(self, record: Record, described: Described) -> Slot:
+        self._new_ids.add(record.case.id)
+        return self._hold(Slot(record, described=described))
+
+    def change(self, slot: Slot, record: Record) -> None:
+        for value in {mark.value for mark in record.marks} - {mark.value for mark in slot.record.marks}:
+            self._by_mark[value].append(slot)
+        slot.record = record
+
+    def changed(self) -> list[Slot]:
+        return [slot for slot in self._slots if slot.described or slot.record != slot.stored]
+
+    def write(self, writer: Writer, model: Model | None) -> None:
+        """Without a model, new cases get no encodings."""
+        changed, entries = self.changed(), []
+        for slot in changed:
+            if slot.described:
+                writer.remove([slot.row] if slot.row else [])
+                entries.append(Entry(slot.record, slot.described.descriptor, slot.described.png))
+            elif slot.row and slot.stored:
+                writer.amend(slot.row, slot.stored, slot.record)
+        made = model.encode(np.stack([entry.descriptor for entry in entries])) if model and entries else None
+        writer.add(entries, (made.encodings, made.vectors) if made else None)
+        writer.keep_out(self.kept_out)
+        writer.let_in(self.restored)
+        _join_patients(writer, {mark for slot in changed for mark in slot.record.marks if mark.kind == "alias"})
+
+    def _hold(self, slot: Slot) -> Slot:
+        self._slots.append(slot)
+        for value in {mark.value for mark in slot.record.marks}:
+            self._by_mark[value].append(slot)
+        return slot
+
+
+def with_patient(record: Record, patient: str) -> Record:
+    """The marks of the patient that it had are dropped."""
+    if patient == record.case.patient:
+        return record
+    marks = frozenset(mark for mark in record.marks if mark.kind != "patient")
+    return replace(record, case=replace(record.case, patient=patient), marks=marks)
+
+
+def _join_patients(writer: Writer, aliases: set[Mark]) -> None:
+    """Cases that only a header names go to the patient whom a table gives that header's other cases."""
+    marked = {value: rows for value, rows in writer.marked(aliases).items() if 1 < len(rows) <= MAX_IMAGES}
+    records = writer.records(row for rows in marked.values() for row in rows)
+    for alias in aliases:
+        hers = {row: records[row] for row in marked.get(alias.value, ()) if alias in records[row].marks}
+        listed = {record.case.patient for record in hers.values() if record.origin.listed}
+        if len(listed) == 1 and (patient := listed.pop()):
+            for row, record in hers.items():
+                if record.case.patient != patient:
+                    records[row] = with_patient(record, patient)
+                    writer.amend(row, record, records[row])
