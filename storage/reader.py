@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from storage.marks import Key, Mark
 from storage.names import Name
 from storage.records import Case, Drift, Filter, Floats, Origin, Record, Rows, State
-from storage.schema import BLOBS, cases, encodings, erased, marks, model, pictures, removed, tags
+from storage.schema import BLOBS, cases, encodings, erased, erased_pictures, marks, model, pictures, removed, tags
 
 Array = Literal["descriptor", "encoding", "vector"]
 
@@ -73,6 +73,9 @@ class Reader:
     def erased(self, wanted: Iterable[Mark]) -> set[int]:
         """Those `Mark.erased` values that an erased case had."""
         return {value for (value,) in self._given(_ERASED, (mark.erased for mark in wanted))}
+
+    def erased_pictures(self) -> Sequence[bytes]:
+        return self.connection.scalars(sa.select(erased_pictures)).all()
 
     def patients_called(self, names: Sequence[Name], *, aliases: bool = True) -> list[str]:
         """The stored patients that go by one of these names; failing that, those whose headers call them so."""

@@ -69,6 +69,8 @@ marks = sa.Table(
 
 erased = sa.Table("erased", SCHEMA, sa.Column("value", sa.Integer, primary_key=True))
 
+erased_pictures = sa.Table("erased_pictures", SCHEMA, sa.Column("simhash", sa.LargeBinary, nullable=False))
+
 # The next three tables only grow at the end, and a removed case is zeroed where it lies. Deleting rows would
 # make SQLite move their neighbours between pages, which can leave copies that secure_delete never clears.
 pictures = sa.Table("pictures", SCHEMA, _row(), sa.Column("picture", sa.LargeBinary, nullable=False))

@@ -12,7 +12,20 @@ from storage.marks import Mark
 from storage.names import Name
 from storage.reader import Reader, tag
 from storage.records import Case, Entry, Floats, Record, Rows
-from storage.schema import BLOBS, cases, descriptors, encodings, erased, marks, model, pictures, removed, state, tags
+from storage.schema import (
+    BLOBS,
+    cases,
+    descriptors,
+    encodings,
+    erased,
+    erased_pictures,
+    marks,
+    model,
+    pictures,
+    removed,
+    state,
+    tags,
+)
 
 
 class Writer(Reader):
@@ -64,19 +77,23 @@ class Writer(Reader):
         self._insert(removed, [(row, self._next_generation) for row in doomed])
         self.set_state(cases=self.state.cases - len(doomed))
 
-    def keep_out(self, doomed: Iterable[Mark]) -> None:
-        """Remember that the cases with these marks were erased."""
+    def keep_out(self, doomed: Iterable[Mark], simhashes: Iterable[bytes] = ()) -> None:
+        """Remember that the cases with these marks and pictures were erased."""
+        self._insert(erased_pictures, [(one,) for one in simhashes])
         if values := [{"value": mark.erased} for mark in doomed]:
             self.connection.execute(erased.insert().prefix_with("OR IGNORE"), values)
 
-    def let_in(self, restored: Iterable[Mark]) -> None:
+    def let_in(self, restored: Iterable[Mark], simhashes: Iterable[bytes]) -> None:
+        for simhash in simhashes:
+            self.connection.execute(erased_pictures.delete().where(erased_pictures.c.simhash == simhash))
         if values := [{"restored": mark.erased} for mark in restored]:
             self.connection.execute(erased.delete().where(erased.c.value == sa.bindparam("restored")), values)
 
     def take_erasures(self, other: Reader) -> None:
         """Keep out what another index with the same key keeps out."""
-        self.connection.execute(erased.delete())
-        self._insert(erased, list(map(tuple, other.connection.execute(sa.select(erased)))))
+        for table in (erased, erased_pictures):
+            self.connection.execute(table.delete())
+            self._insert(table, list(map(tuple, other.connection.execute(sa.select(table)))))
 
     def redescribe(self, row: int, descriptor: Floats) -> None:
         self.connection.execute(descriptors.update().where(descriptors.c.row == row), {"descriptor": _blob(descriptor)})

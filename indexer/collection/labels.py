@@ -1,5 +1,6 @@
 """A label table to the patient, density and metadata of each image file."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ __all__ = ["SEPARATOR", "Columns", "Label", "Labelling", "patient_from_name", "r
 
 SEPARATOR = "; "  # between the values of one image, as when each lesion has a row
 _SPELLINGS = {"view": view_of, "laterality": laterality_of}
+_SCIENTIFIC = re.compile(r"\d[.,](?P<decimals>\d+)[eE]\+?(?P<exponent>\d{1,2})")
 PATIENT_WORDS = {"patient", "patientid"}  # either one among the columns to keep means the patients themselves
 
 Categories = Callable[[str], Collection[str]]
@@ -129,7 +131,16 @@ def _column(table: Table, at: int) -> dict[int, str]:
 def _patients(table: Table, roles: Roles) -> dict[int, str]:
     if roles.patient is None:
         return {}
-    return {row: cell for row, cell in _column(table, roles.patient).items() if patient_of(cell)}
+    return {row: _in_full(row, cell) for row, cell in _column(table, roles.patient).items() if patient_of(cell)}
+
+
+def _in_full(row: int, cell: str) -> str:
+    """A spreadsheet saves a long number as 4.04711E+11, which can make one patient of many."""
+    if not (number := _SCIENTIFIC.fullmatch(cell)):
+        return cell
+    if len(number["decimals"]) != int(number["exponent"]):
+        raise TableError(f"row {row}: a spreadsheet has rounded the patient's number; save that column as text")
+    return cell[0] + number["decimals"]
 
 
 def _private(table: Table, roles: Roles, keep: Sequence[str], categories: Categories) -> list[int]:

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Self
 
+from indexer.descriptors.likeness import simhash
 from indexer.errors import CollectionError
 from indexer.jobs import copies
 from indexer.jobs.current import load_fit, load_settings
 from indexer.jobs.job import job
+from indexer.settings import Kind
 from storage.errors import IndexDamagedError, IndexVersionError
 from storage.marks import Mark
 from storage.names import Name
@@ -43,7 +45,7 @@ def remove(store: Store, ids: Sequence[str], patients: Sequence[str], *, wait: f
                 hers = set(writer.rows_of("patient", (one for stored in called.values() for one in stored or ())))
                 others = _copies(store, writer, hers)
                 removed = Removed(len({*by_id, *hers, *others}), tuple(one.id for one in writer.cases(others).values()))
-                _erase(writer, {*by_id, *others} - hers, hers)
+                _erase(writer, {*by_id, *others} - hers, hers, load_settings(store, writer).kind)
         if not unknown:
             discard_partial(store)  # an interrupted overwrite may hold the same people
             return removed
@@ -86,13 +88,15 @@ def _copies(store: Store, reader: Reader, hers: set[int]) -> set[int]:
     return found - hers
 
 
-def _erase(writer: Writer, images: set[int], patients: set[int]) -> None:
+def _erase(writer: Writer, images: set[int], patients: set[int], kind: Kind) -> None:
     """Of `images` the files and the pixels stay out; of `patients`, also whatever comes under their names."""
     marks: set[Mark] = set()
     for row, record in writer.records(images | patients).items():
         kinds = ("content", "file", "instance", *(("patient", "alias") if row in patients else ()))
         marks.update(mark for mark in record.marks if mark.kind in kinds)
+    pictures = (copies.fingerprint_of(writer.picture(row), kind) for row in images | patients)
+    simhashes = sorted(simhash(one, writer.key.secret) for one in pictures if one is not None)
     writer.remove(images | patients)
     # A UID or a Patient ID that other cases have too is an anonymiser's constant, and would keep strangers out.
     shared = writer.marked(mark for mark in marks if mark.kind in ("instance", "alias"))
-    writer.keep_out(mark for mark in marks if mark.kind == "patient" or mark.value not in shared)
+    writer.keep_out((mark for mark in marks if mark.kind == "patient" or mark.value not in shared), simhashes)

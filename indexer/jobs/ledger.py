@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from indexer.descriptors.likeness import Fingerprint
+from indexer.descriptors.likeness import SIMHASH_BITS, Fingerprint, near_simhashes, simhash
 from indexer.jobs.copies import fingerprint_of
 from indexer.model.model import Model
 from indexer.pipeline import Described
@@ -33,7 +35,8 @@ class Slot:
 class Ledger:
     def __init__(self, reader: Reader, images: Sequence[Mark], patients: Sequence[Mark] = ()) -> None:
         """It holds the cases that have one of the marks of `images`, and knows which marks were erased."""
-        self.reader, self.restored, self.kept_out = reader, list[Mark](), list[Mark]()
+        self.reader, self._kept_out = reader, list[Mark]()
+        self._restored, self._restored_pictures = list[Mark](), list[bytes]()
         self._erased = reader.erased([*images, *patients])
         self._slots: list[Slot] = []
         self._by_row: dict[int, Slot] = {}
@@ -54,8 +57,25 @@ class Ledger:
     def fingerprint(self, slot: Slot, kind: Kind) -> Fingerprint | None:
         return fingerprint_of(slot.described.png if slot.described else self.reader.picture(slot.row or 0), kind)
 
-    def was_erased(self, marks: Iterable[Mark]) -> list[Mark]:
-        return [mark for mark in marks if mark.erased in self._erased]
+    def was_erased(self, marks: Sequence[Mark], described: Described | None, *, restore: bool) -> bool:
+        """Whether an erased case had one of the marks, or this picture. The first mark is that of the file."""
+        erased, pictures = [mark for mark in marks if mark.erased in self._erased], []
+        if (
+            described
+            and len(self._erased_pictures)
+            and (exposure := fingerprint_of(described.png, described.kind)) is not None
+        ):
+            pictures = near_simhashes(simhash(exposure, self.reader.key.secret), self._erased_pictures)
+        if described and restore:
+            self._restored += erased
+            self._restored_pictures += pictures
+        elif described and (erased or pictures):
+            self._kept_out.append(marks[0])  # so that it is not decoded again
+        return bool(erased or pictures)
+
+    @cached_property
+    def _erased_pictures(self) -> NDArray[np.uint8]:
+        return np.frombuffer(b"".join(self.reader.erased_pictures()), np.uint8).reshape(-1, SIMHASH_BITS // 8)
 
     def has_id(self, case_id: str) -> bool:
         return case_id in self._new_ids or bool(self.reader.rows_of("id", [case_id]))
@@ -83,8 +103,8 @@ class Ledger:
                 writer.amend(slot.row, slot.stored, slot.record)
         made = model.encode(np.stack([entry.descriptor for entry in entries])) if model and entries else None
         writer.add(entries, (made.encodings, made.vectors) if made else None)
-        writer.keep_out(self.kept_out)
-        writer.let_in(self.restored)
+        writer.keep_out(self._kept_out)
+        writer.let_in(self._restored, self._restored_pictures)
         _join_patients(writer, {mark for slot in changed for mark in slot.record.marks if mark.kind == "alias"})
 
     def _hold(self, slot: Slot) -> Slot:

@@ -46,7 +46,7 @@ class Rules:
         )
 
     def join(self, ledger: Ledger, arrival: Arrival, same: Sequence[Slot]) -> bool:
-        """Settle a file whose image the cases `same` show, the latest first. False if it must become a case of its own."""
+        """Settle a file whose image the cases `same` show, the latest first. False if it must be a case itself."""
         named = [slot for slot in same if self._is_named(slot.record, arrival)]
         hers = [
             slot for slot in dict.fromkeys([*named, *reversed(same)]) if not self._other_patient(ledger, slot, arrival)
@@ -69,14 +69,10 @@ class Rules:
 
     def keeps_out(self, ledger: Ledger, arrival: Arrival) -> bool:
         """Whether the file, its image or its patient was erased, and is not being restored."""
-        erased = ledger.was_erased(arrival.erasable_marks(self._key) if arrival.content else [arrival.place])
-        if self._restore:
-            ledger.restored += erased * bool(arrival.described)
-            return False
-        if erased:
-            self._counts["erased"] += 1
-            ledger.kept_out += [arrival.place] * bool(arrival.described)  # so that it is not decoded again
-        return bool(erased)
+        marks = arrival.erasable_marks(self._key) if arrival.content else [arrival.place]
+        erased = ledger.was_erased(marks, arrival.described, restore=self._restore) and not self._restore
+        self._counts["erased"] += erased
+        return erased
 
     def create(self, ledger: Ledger, arrival: Arrival, described: Described, same: Sequence[Slot]) -> None:
         source, label, path, names = arrival.source, arrival.label, arrival.file.id, arrival.names

@@ -4,6 +4,7 @@ import re
 
 BLANKS = frozenset({"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "missing"})
 _PLACEHOLDERS = BLANKS | {"removed", "anon", "anonymous", "anonymised", "anonymized", "redacted"}
+_PLACEHOLDERS |= {"#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}  # a spreadsheet's errors
 _SIDES = {"L": "L", "LEFT": "L", "R": "R", "RIGHT": "R"}
 _VIEWS = {"CRANIOCAUDAL": "CC", "MEDIOLATERALOBLIQUE": "MLO", "MEDIOLATERAL": "ML", "LATEROMEDIAL": "LM"}
 

@@ -31,7 +31,8 @@ CREATE TABLE marks (
     value INTEGER NOT NULL, "row" INTEGER NOT NULL, kind TEXT NOT NULL, stamp INTEGER NOT NULL,
     PRIMARY KEY (value, "row", kind)
 ) WITHOUT ROWID;
-CREATE TABLE erased (value INTEGER NOT NULL, PRIMARY KEY (value))
+CREATE TABLE erased (value INTEGER NOT NULL, PRIMARY KEY (value));
+CREATE TABLE erased_pictures (simhash BLOB NOT NULL)
 """
 _AFTER = """
 DROP TABLE old_cases;

@@ -117,6 +117,13 @@ def test_a_migrated_case_is_known_by_its_picture_under_any_name(format_1, tmp_pa
     assert format_1.add(tmp_path / "films").copies == (cbir.Pair("renamed", "phantom002L"),)
 
 
+def test_a_case_that_was_erased_from_format_1_stays_out(format_1, tmp_path, inline):
+    format_1.remove("phantom002L")
+    format_1.rebuild()
+    write_phantoms(tmp_path / "films", tmp_path / "films.csv", range(2, 3), sides="L")
+    assert format_1.add(tmp_path / "films").erased == 1
+
+
 def test_an_upgrade_does_not_hide_a_damaged_picture(format_1):
     sql(format_1, "UPDATE pictures SET picture = (SELECT picture FROM pictures WHERE row = 2) WHERE row = 3")
     with pytest.raises(cbir.IndexDamagedError, match="picture of phantom002L"):

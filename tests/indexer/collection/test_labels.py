@@ -100,6 +100,7 @@ def test_the_scale_is_decided_for_the_whole_column(cells, known, scale, classes,
         ("file,density\nx,a\n\nx.png,b\n", "rows 2 and 4 give x two densities"),
         ("file,patient,density\nx,1,a\nx,2,a\n", "rows 2 and 3 give x two patients"),
         ("Title\nfile,density\nx,a\ny,mild\n", 'row 4: the density "mild" is unknown'),
+        ("file,patient,density\nx,4.04711E+11,a\n", "row 2: .* rounded the patient's number"),
         ("file,density\nx,-1\n", "row 2: .* is unknown"),
         ("file,density\nx,0.4\n", "row 2: .* is unknown"),
         ("file,density\nx,F\ny,c\n", "row 3: .* not on the scale"),
@@ -164,6 +165,11 @@ def test_columns_that_identify_a_person_are_dropped(read):
 @pytest.mark.parametrize("header", ["PatID", "pt_no", "Subject Number", "PID", "Patient-Nr."])
 def test_spellings_of_the_patient_column(header, read):
     assert read(f"file,{header},density\nx,7,a\n").labels["x"].patient == "7"
+
+
+@pytest.mark.parametrize(("cell", "patient"), [("4.0471108E+07", "40471108"), ("12e34", "12e34"), ("#REF!", None)])
+def test_a_patient_as_a_spreadsheet_saves_her(cell, patient, read):
+    assert read(f"file,patient,density\nx,{cell},a\n").labels["x"].patient == patient
 
 
 def test_an_error_never_quotes_a_patient(read):

@@ -47,7 +47,7 @@ class History(RuleBasedStateMachine):
         self.rows = {}  # image → the label in the table, which may be blank
         self.held = {image: (woman(image), None) for image in IMAGES[:5]}  # image → patient and label
         self.ids = {image: f"first/{image}" for image in self.held}
-        self.erased = set()
+        self.erased = set()  # images and patients
 
     def teardown(self):
         self.index.close()
@@ -65,8 +65,9 @@ class History(RuleBasedStateMachine):
         summary = self.index.add(self.root / "in", labels, restore=restore)
         present = set(self.files.values())
         if restore:
-            self.erased -= set(map(woman, present))
-        kept_out = {image for image in present if woman(image) in self.erased}
+            self.erased -= present | set(map(woman, present))
+        kept_out = {image for image in present if self.erased & {image, woman(image)}}
+        self.erased |= kept_out
         new = present - kept_out - set(self.held)
         for image in present - kept_out:
             self.held[image] = woman(image), self.rows.get(image) or self.held.get(image, (None, None))[1]
@@ -113,7 +114,7 @@ class History(RuleBasedStateMachine):
         patient = woman(data.draw(st.sampled_from(sorted(self.held))))
         hers = [image for image in self.held if woman(image) == patient]
         assert self.index.remove(patients=patient) == len(hers)
-        self.erased.add(patient)
+        self.erased |= {patient, *hers}
         for image in hers:
             del self.held[image], self.ids[image]
 

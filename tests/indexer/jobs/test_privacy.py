@@ -88,6 +88,15 @@ def test_an_erased_woman_stays_out_until_she_is_restored(copy, collection, tmp_p
     assert (copy.add(collection.films).erased, len(copy.cases({"patient": "p003"}))) == (0, 2)
 
 
+def test_a_re_saved_copy_stays_out_and_a_stranger_in_her_files_place_does_not(copy, tmp_path):
+    copy.add(save(tmp_path / "in/scan.png", 0).parent, table(tmp_path / "t.csv", "file,patient,density", "scan,w1,G"))
+    copy.remove(patients="w1")
+    save(tmp_path / "in/scan.png", 1)
+    save(tmp_path / "in/again.jpg", 0)
+    assert (copy.add(tmp_path / "in").erased, ids(copy.cases(offset=36))) == (1, ["scan"])
+    assert copy.add(tmp_path / "in", restore=True).added == 1
+
+
 def test_her_copies_are_erased_with_her(copy, collection, tmp_path):
     (tmp_path / "in").mkdir()
     hers = cv2.imread(str(collection.films / "phantom003L.png"), cv2.IMREAD_GRAYSCALE)
