@@ -4,13 +4,23 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint check docs
+.PHONY: demo test test-oldest test-newest lint check docs
 
 demo: $(VENV)/installed
 	$(BIN)/cbir demo
 
 test: $(VENV)/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The declared lower bounds on Python 3.11, and the latest releases on 3.14. uv finds or fetches each Python.
+test-oldest: VERSION = 3.11
+test-oldest: RESOLUTION = lowest-direct
+test-newest: VERSION = 3.14
+test-newest: RESOLUTION = highest
+test-oldest test-newest: $(VENV)/installed-dev
+	$(BIN)/uv venv --quiet --clear --python $(VERSION) $(VENV)/$@
+	$(BIN)/uv pip install --quiet --python $(VENV)/$@ --resolution $(RESOLUTION) --editable ".[dev]"
+	$(VENV)/$@/bin/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

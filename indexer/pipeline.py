@@ -7,6 +7,7 @@ from typing import Any, Self
 from numpy.typing import NDArray
 
 from indexer.anatomy.picture import Picture
+from indexer.anatomy.plausible import check_has_grays
 from indexer.anatomy.roi import Box, as_roi, cut_roi, in_picture, locate_roi
 from indexer.anatomy.segment import Anatomy, segment
 from indexer.descriptors import descriptor
@@ -138,6 +139,7 @@ def _described(recipe: Recipe, image: Input) -> tuple[Described, Picture, Mammog
     try:
         anatomy = _anatomy(mammogram, image.mask, recipe)
         if anatomy is None:
+            check_has_grays(mammogram.pixels)
             picture = as_roi(mammogram)
         else:
             picture = cut_roi(mammogram, anatomy, recipe.pixel_size) if recipe.describes == "roi" else anatomy.picture

@@ -1,12 +1,14 @@
 """Connections and transactions on the SQLite file, with its faults turned into named errors."""
 
 import json
+import os
 import secrets
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 import sqlalchemy as sa
 
@@ -31,8 +33,8 @@ _CANNOT_WRITE = {
     sqlite3.SQLITE_READONLY,
 }
 _BUSY = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL}
-# With no code, a row is missing or unreadable. The plain error is that of a missing table or column.
-_DAMAGE = {0, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
+_DAMAGE = {0, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}  # with no code, a row is missing or unreadable
+OLDEST_SQLITE = (3, 30)  # for FILTER clauses
 
 
 class Database:
@@ -151,13 +153,18 @@ class Database:
         )
 
     def _explain(self, error: BaseException | None) -> CbirError:
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE or "json_" in str(error):
+            return CbirError(
+                f"{self.path}: needs SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later with JSON functions, "
+                f"and this Python has {sqlite3.sqlite_version}; use a newer Python"
+            )
         if _code(error) in _BUSY:
             return IndexBusyError(
                 f"{self.path}: another program holds it locked; try again when that ends, or raise --wait"
             )
         if _code(error) in _CANNOT_WRITE:
             return IndexWriteError(f"{self.path}: {error}; check the free space and the folder's permissions")
-        if _code(error) in _DAMAGE:
+        if _code(error) in _DAMAGE or str(error).startswith(("no such table", "no such column")):
             return self.damaged(error)
         return CbirError(f"{self.path}: SQLite failed ({error}); the index is unchanged")
 
@@ -186,7 +193,7 @@ class Database:
 
     def _connect(self, mode: str) -> sqlite3.Connection:
         connection = sqlite3.connect(
-            f"{self.path.as_uri()}?{mode}",
+            f"{file_uri(self.path)}?{mode}",
             uri=True,
             timeout=READ_SECONDS,
             isolation_level=None,
@@ -207,6 +214,12 @@ class Database:
             connection.close()
             raise
         return connection
+
+
+def file_uri(path: PurePath) -> str:
+    """SQLite refuses a host in a URI, so that of a UNC path must be part of the path: `file:////server/share`."""
+    posix = path.as_posix()
+    return f"file://{'' if posix.startswith('/') else '/'}{quote(os.fsencode(posix), safe='/:')}"
 
 
 def _code(error: BaseException | None) -> int:

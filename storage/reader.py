@@ -164,15 +164,15 @@ class Reader:
     def _conditions(self, only: Filter) -> Iterator[sa.ColumnElement[bool]]:
         for key, values in only.where.items():
             if key == "patient":
-                yield cases.c.patient.in_(self._stored_patients(values))
+                yield cases.c.patient.in_(_each(self._stored_patients(values)))
             elif key in CASE_KEYS:
-                yield cases.c[key].collate("NOCASE").in_(values)
+                yield cases.c[key].collate("NOCASE").in_(_each(values))
             else:
-                tagged = sa.select(tags.c.row).where(tags.c.key == key, tags.c.value.in_([*map(tag, values)]))
+                tagged = sa.select(tags.c.row).where(tags.c.key == key, tags.c.value.in_(_each(map(tag, values))))
                 yield cases.c.row.in_(tagged)
         if only.exclude_patients:
             yield sa.or_(
-                cases.c.patient.is_(None), cases.c.patient.not_in(self._stored_patients(only.exclude_patients))
+                cases.c.patient.is_(None), cases.c.patient.not_in(_each(self._stored_patients(only.exclude_patients)))
             )
 
     def _distinct(self, column: sa.Column[str], *conditions: Any, limit: int = 10_000) -> Iterator[str]:
@@ -195,6 +195,11 @@ class Reader:
 def tag(text: str) -> str:
     """Filters ignore case and surrounding spaces."""
     return text.strip().casefold()
+
+
+def _each(values: Iterable[str]) -> sa.Select[Any]:
+    """As one parameter: SQLite limits their number, in some builds to 999."""
+    return sa.select(sa.func.json_each(json.dumps(list(values))).table_valued("value"))
 
 
 def _stack(blobs: Sequence[bytes]) -> Floats:

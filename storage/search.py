@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import faiss
 import numpy as np
 
 from storage.reader import Reader
@@ -51,6 +50,8 @@ class Searcher:
         return selection
 
     def _select(self, reader: Reader, only: Filter) -> tuple[Any, Rows]:
+        import faiss
+
         if only.where:
             allowed = reader.matching(only)
             bits = np.zeros(allowed.max(initial=0) + 1, bool)

@@ -1,6 +1,8 @@
-"""The FAISS file: one generation's vectors, memory-mapped, sealed with a hash, and erasable in place.
+"""The FAISS file: one generation's vectors, sealed with a hash, and erasable in place.
 
 It is always an inverted file. With one list the search is exact; a large collection gets many lists.
+It is read, not mapped, since Windows cannot delete a mapped file. FAISS is imported only where it is used, so that
+processes that never search do not load its OpenMP runtime.
 """
 
 import os
@@ -9,7 +11,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-import faiss
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
@@ -26,6 +27,8 @@ SEAL_BYTES = 16
 
 class Snapshot:
     def __init__(self, content: NDArray[np.uint8]) -> None:
+        import faiss
+
         self._content = content  # FAISS reads this memory and does not own it
         self._index = faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(content), len(content)))
         self.dimensions: int = self._index.d
@@ -33,6 +36,8 @@ class Snapshot:
 
     @classmethod
     def make(cls, batches: Iterable[tuple[Rows, Floats]]) -> Self:
+        import faiss
+
         rows, vectors = join(batches)
         count, dimensions = vectors.shape
         lists = 1 if count <= EXACT_LIMIT else int(LISTS_PER_ROOT * count**0.5)
@@ -52,7 +57,7 @@ class Snapshot:
     def load(cls, path: Path) -> Self | None:
         """None if the file is missing, damaged or of another generation."""
         with suppress(OSError, ValueError, RuntimeError):
-            sealed = np.memmap(path, np.uint8, "r")
+            sealed = np.fromfile(path, np.uint8)
             if sealed[-SEAL_BYTES:].tobytes() == _seal(path, sealed[:-SEAL_BYTES]):
                 return cls(sealed[:-SEAL_BYTES])
         return None
@@ -71,6 +76,8 @@ class Snapshot:
 
     def search(self, vector: Floats, k: int, selector: Any, *, exact: bool) -> tuple[Floats, Rows]:
         """Squared distances and rows; fewer than k where FAISS finds fewer."""
+        import faiss
+
         probes = self.lists if exact else self._index.nprobe
         options = faiss.SearchParametersIVF(nprobe=probes, sel=selector)
         (distances,), (rows,) = self._index.search(vector[None], k, params=options)
@@ -98,10 +105,11 @@ class Snapshot:
             for place, number in zip(places, np.searchsorted(firsts, places, "right") - 1, strict=True):
                 start, _, vectors = lists[number]
                 if vectors[place - firsts[number]].tobytes() != blank:
+                    vectors[place - firsts[number]] = np.inf
                     file.seek(start + (place - firsts[number]) * len(blank))
                     file.write(blank)
             if file.tell():
-                file.seek(len(self._content))  # also flushes, so the mapped content is current
+                file.seek(len(self._content))
                 file.write(_seal(path, self._content))
                 file.flush()
                 os.fsync(file.fileno())
@@ -121,6 +129,8 @@ def _seal(path: Path, content: NDArray[np.uint8]) -> bytes:
 
 def _enough_probes(index: Any, vectors: Floats) -> int:
     """The fewest lists that hold nearly all the true neighbours of a trial sample."""
+    import faiss
+
     trials = vectors[np.random.default_rng(0).choice(len(vectors), TRIAL_QUERIES, replace=False)]
     nearest = faiss.knn(trials, vectors, TRIAL_K + 1)[1][:, 1:]  # the first is the trial itself
     homes = index.quantizer.assign(vectors[nearest.ravel()], 1).reshape(nearest.shape)

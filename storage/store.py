@@ -131,7 +131,7 @@ class Store:
 
 
 def _signature(path: Path) -> object:
-    """Changes with the file. Reading a mapped file that someone has cut short would crash the process."""
+    """Changes with the file."""
     try:
         status = path.stat()
     except OSError:

@@ -39,10 +39,8 @@ class Writer(Reader):
         """Append cases, with their encodings and vectors if there is a model yet."""
         if not entries:
             return
-        inserted = self.connection.execute(
-            cases.insert().returning(cases.c.row, cases.c.id), list(map(_cells, entries))
-        )
-        row_of = {case_id: row for row, case_id in inserted}
+        self.connection.execute(cases.insert(), list(map(_cells, entries)))
+        row_of = {name: row for row, name in self.rows_of("id", (one.record.case.id for one in entries)).items()}
         by_row = {row_of[entry.record.case.id]: entry for entry in entries}
         self._make_findable({row: entry.record for row, entry in by_row.items()})
         self._insert(pictures, [(row, entry.picture) for row, entry in by_row.items() if entry.picture])

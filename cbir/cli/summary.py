@@ -14,6 +14,7 @@ def say_leftovers(summary: "cbir.Summary", *, labelled: bool, err: bool = False)
     kinds: dict[str, Sequence[str]] = {
         "Files without a row": summary.files_without_row,
         "Unlabelled": blank if labelled else (),
+        "Crops, masks and subtractions, passed over": summary.passed_over,
         "Rows without a file": summary.rows_without_file,
         "Files without a mask, segmented automatically": summary.files_without_mask,
         "Columns not stored without --keep-column, as they may identify a person": summary.private_columns,

@@ -11,8 +11,8 @@ import xxhash
 
 from indexer.collection.collection import Collection, metadata_of
 from indexer.collection.folder import ImageFile
-from indexer.collection.labels import patient_from_name
 from indexer.collection.patients import Patients
+from indexer.collection.published import patient_of
 from indexer.collection.summary import Refusal, Summary
 from indexer.errors import CollectionError, ImageError
 from indexer.model.examples import Examples
@@ -43,7 +43,7 @@ class Cohort:
 
         def case(file: ImageFile, one: Described | None) -> Case:
             label, header = collection.labels.get(file.id), one.header if one else None
-            text = (label and label.patient) or (header and header.patient) or patient_from_name(file.id)
+            text = (label and label.patient) or patient_of(header.patient if header else None, file.id)
             patient = patients.stored(Name(collection.source, text), index) if text else None
             density, metadata = label.density if label else None, metadata_of(header, label)
             percent, digest = (one.percent_density, one.digest) if one else (None, "")

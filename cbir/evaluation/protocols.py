@@ -135,7 +135,7 @@ def cross_validate(
     function = partial(run_split, reference.examples, queries.examples, queries.cases, settings, k)
     for done, outcome in enumerate(run_each(function, splits, Workers(workers.jobs)), 1):
         if isinstance(outcome, ImageError):
-            raise CollectionError("a worker died while fitting; lower --jobs to use less memory")
+            raise CollectionError(f"a split could not be fitted: {outcome}")
         predictions += outcome
         progress("Cross-validating", done, len(splits))
     return predictions

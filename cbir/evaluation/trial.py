@@ -14,7 +14,6 @@ from indexer.model.model import Model
 from indexer.model.validation import fit_as_build
 from indexer.settings import Settings
 from storage.records import Case, Floats
-from storage.snapshot import Snapshot
 
 RANKING_DEPTH = 2000  # neighbours over which average precision is taken: all of most collections
 
@@ -72,7 +71,7 @@ def predict(
     if not len(test):
         return []
     encoded, labelled = model.encode(test.descriptors), np.flatnonzero(ranks != UNLABELLED)
-    snapshot = Snapshot.make([(labelled.astype(np.int64), vectors[labelled])])
+    known = vectors[labelled]
     opinions, views = model.opinions(test.descriptors, encoded), defaultdict(list)
     for case, opinion in zip(cases, opinions, strict=True):
         views[case.patient or case.id].append(opinion)
@@ -83,7 +82,7 @@ def predict(
             continue
         answer = label_result(case.id, model, scale, [opinions[place]])
         probe = model.probe(encoded.vectors[place], opinions[place])
-        _, nearest = snapshot.search(probe.vector, RANKING_DEPTH, None, exact=True)
+        nearest = labelled[np.square(known - probe.vector).sum(axis=1).argsort(kind="stable")[:RANKING_DEPTH]]
         hits = ranks[nearest] == test.ranks[place]
         precisions = hits.cumsum()[hits] / (np.flatnonzero(hits) + 1)
         relevant = min(int((ranks == test.ranks[place]).sum()), RANKING_DEPTH)

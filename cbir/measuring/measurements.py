@@ -8,7 +8,7 @@ from typing import Any, Literal
 from cbir.query.inputs import Images, Named, PathLike, expand
 from cbir.query.labelling import Label
 from indexer import pipeline
-from indexer.collection.labels import patient_from_name
+from indexer.collection.published import patient_of
 from indexer.density import BIRADS
 from indexer.errors import ImageError
 from indexer.network.grades import built_in
@@ -84,7 +84,7 @@ def _measurement(image: Named, measured: pipeline.Measured | ImageError) -> Meas
         dense_area_cm2=area and round(area * measured.percent_density / 100, 1),
         view=measured.view,
         laterality=header.laterality,
-        patient=header.patient or patient_from_name(image.id),
+        patient=patient_of(header.patient, image.id),
         study=header.study,
         study_date=measured.study_date,
     )

@@ -15,7 +15,7 @@ from indexer.drawing.segmentation import Segmentation as Segmentation
 from indexer.drawing.segmentation import draw
 from indexer.errors import ImageError
 from indexer.pipeline import Recipe
-from indexer.workers import Progress, Workers, no_progress, run_each
+from indexer.workers import Progress, Workers, attempt, no_progress, run_each
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,10 @@ class Segmented:
 def segment(image: Image, *, pixel_size: float | None = None) -> Segmentation:
     """The anatomy of one mammogram. Raises ImageError if it is unreadable or has no breast outline."""
     named = expand_one(image)
-    try:
-        return draw(Recipe(pixel_size=pixel_size), named.input)
-    except ImageError as error:
-        raise type(error)(f"{named.name}: {error}") from None
+    outcome = attempt(partial(draw, Recipe(pixel_size=pixel_size)), named.input)
+    if isinstance(outcome, ImageError):
+        raise type(outcome)(f"{named.name}: {outcome}")
+    return outcome
 
 
 def segment_files(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cbir.query.inputs import Named
 from indexer.collection.folder import printable
-from indexer.collection.labels import patient_from_name
+from indexer.collection.published import patient_of
 from indexer.errors import CollectionError, ImageError
 from indexer.jobs.copies import alike
 from indexer.pipeline import Described
@@ -71,7 +71,7 @@ def _exams(images: Sequence[Named], outcomes: Sequence[Described | ImageError]) 
 
 def _stated(image: Named, outcome: Described | ImageError) -> _Exam:
     header = outcome.header if isinstance(outcome, Described) else outcome
-    patient = header.patient or patient_from_name(image.id)
+    patient = patient_of(header.patient, image.id)
     return _Exam(
         header.study, patient and Name(None, patient).canonical, None if header.study or patient else image.folder
     )

@@ -46,7 +46,7 @@ def expand(images: Images, masks: PathLike | None = None) -> list[Named]:
             found.append((name, name, image, None))
         elif not isinstance(image, str | os.PathLike):
             raise OptionError(f"an image is a {type(image).__name__}; give a path, bytes or a numpy array")
-        elif os.path.isdir(path := Path(image)):  # noqa: PTH112 - Path.is_dir raises on a forbidden path
+        elif os.path.isdir(path := Path(image)) or path.suffix.lower() == ".zip":  # noqa: PTH112 (never raises)
             if not (files := find_images(path)):
                 raise CollectionError(f"{path}: holds no images; give a folder of mammograms")
             found += [(printable(str(file.path)), file.id, file.path.absolute(), file.path.parent) for file in files]

@@ -14,7 +14,8 @@ from cbir.report.queries import write_report
 from cbir.samples.fetching import SAMPLE_FILMS, last_fetch
 from indexer.anatomy.picture import encode_png
 from indexer.collection.folder import find_images
-from indexer.collection.labels import patient_from_name, read_labels
+from indexer.collection.labels import read_labels
+from indexer.collection.published import patient_of
 from indexer.drawing.phantom import phantom
 from indexer.errors import CollectionError
 from indexer.workers import Progress, no_progress
@@ -90,9 +91,9 @@ def _hold_back(mias: Path, reference: Path) -> dict[Path, str | None]:
     films = [file for file in find_images(whole) if file.id in SAMPLE_FILMS]
     if not films:
         raise CollectionError(f"{whole}: has none of the sample films; run cbir fetch mias")
-    held_back = {patient_from_name(file.id) for file in films}
+    held_back = {patient_of(None, file.id) for file in films}
     for file in find_images(mias / "roi"):
-        if patient_from_name(file.id) not in held_back:
+        if patient_of(None, file.id) not in held_back:
             shutil.copyfile(file.path, reference / file.path.name)
     labels = read_labels(mias / "Info.txt", films, AUTOMATIC).labels
     return {file.path: labels[file.id].density for file in films if file.id in labels}

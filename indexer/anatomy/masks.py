@@ -14,10 +14,14 @@ def as_labels(mask: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """A mask in the picture's convention. Any other is binary: what is not zero is tissue."""
     if mask.ndim != 2:
         raise ImageError(f"the mask has the shape {mask.shape}; give one gray plane")
-    values = set(np.flatnonzero(np.bincount(mask.ravel())).tolist())
-    if values <= {BACKGROUND, GRAY_BACKGROUND, FAT, DENSE, MUSCLE} and values & {FAT, DENSE}:
+    if has_labels(mask):
         return np.where(mask == GRAY_BACKGROUND, np.uint8(BACKGROUND), mask)
     return np.where(mask > 0, np.uint8(FAT), np.uint8(BACKGROUND))
+
+
+def has_labels(mask: NDArray[np.uint8]) -> bool:
+    values = set(np.flatnonzero(np.bincount(mask.ravel())).tolist())
+    return values <= {BACKGROUND, GRAY_BACKGROUND, FAT, DENSE, MUSCLE} and bool(values & {FAT, DENSE})
 
 
 def is_tissue(labels: NDArray[np.uint8]) -> NDArray[np.bool_]:

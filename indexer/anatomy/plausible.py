@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
-from indexer.anatomy.geometry import blur, quantiles
+from indexer.anatomy.geometry import Field, blur, quantiles
 from indexer.anatomy.outline import Outline, cuts
+from indexer.errors import ImageError
 
 MIN_AREA = 1200
 """Pixels of the sketch, a twentieth of it: smaller bodies are markers or specks."""
@@ -32,6 +33,16 @@ MAX_OPEN_ENDS = 1.45
 """The widths of the top and of the bottom together, in heights."""
 MAGNIFIED = 0.11
 """Detail over the width of the dim rim, in heights. Magnifying smooths the one and widens the other."""
+FLAT_VALUES, MIN_VARIED = 4, 0.06
+"""A mask has so many gray values, and under this share of others where its edges were smoothed or compressed."""
+
+
+def check_has_grays(pixels: Field) -> None:
+    """Refuse a mask or a drawing, which is neither a breast nor an ROI."""
+    sample = pixels[:: len(pixels) // 64 + 1, :: pixels.shape[1] // 64 + 1]
+    commonest, *others = sorted(np.unique(sample, return_counts=True)[1], reverse=True)
+    if (rest := sum(others[FLAT_VALUES - 1 :])) <= MIN_VARIED * sample.size and rest <= (sample.size - commonest) / 3:
+        raise ImageError("has only a few gray values, as a mask has; give the mammogram itself")
 
 
 def objection(outline: Outline) -> str | None:

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from indexer.anatomy.artefacts import erased, lettering
 from indexer.anatomy.breast import Breast, find_breast
 from indexer.anatomy.geometry import Affine, Field, Patch, quantiles, scaled_shape, stretch, warp
-from indexer.anatomy.masks import as_labels, is_tissue, percent_density
+from indexer.anatomy.masks import as_labels, has_labels, is_tissue, percent_density
 from indexer.anatomy.outline import Outline, exposed_part, face_right, no_outline, sketch_of
-from indexer.anatomy.picture import BACKGROUND, DENSE, FAT, MUSCLE, Picture
+from indexer.anatomy.picture import BACKGROUND, FAT, MUSCLE, Picture
+from indexer.anatomy.plausible import check_has_grays
 from indexer.anatomy.tissues import muscle_region, with_dense
 from indexer.errors import ImageError
 from indexer.network.inference import Assessment, assess
@@ -60,17 +61,18 @@ class Anatomy:
 def segment(mammogram: Mammogram, mask: NDArray[np.uint8] | None = None) -> Anatomy:
     """Find the breast, its muscle and its dense tissue, or take them from `mask`.
 
-    `mask` covers the whole image, at any resolution. It is binary, or holds the picture's labels.
+    `mask` covers the whole image, at any resolution. It is binary, or holds the picture's labels and is taken as it is.
 
     Raises:
         NoOutlineError: there is no mask, and the image shows no whole breast.
-        ImageError: it is a contrast subtraction, or the mask is unusable.
+        ImageError: it is a mask, a pair of breasts or a contrast subtraction, or `mask` is unusable.
     """
+    check_has_grays(mammogram.pixels)
     film = exposed_part(Patch.of(mammogram))
     if mask is not None:
         outline, labels = _given_labels(film, as_labels(mask), mammogram.stored_shape)
         breast = Breast.on(film, outline)
-        return _anatomy(film, breast, labels, assess(breast.gray(), breast.region()))
+        return _anatomy(film, breast, labels, assess(breast.gray(), breast.region()), drawn=has_labels(mask))
     positive, outline = find_breast(film)
     breast, assessment = _upright(Breast.on(positive, outline))
     _check_content(assessment)
@@ -118,14 +120,16 @@ def picture_shape(tissue: NDArray[np.generic]) -> tuple[int, int]:
     return scaled_shape(tissue.shape, (TISSUE_AREA / max(int(np.count_nonzero(tissue)), MIN_TISSUE)) ** 0.5)
 
 
-def _anatomy(film: Patch, breast: Breast, labels: NDArray[np.uint8], assessment: Assessment) -> Anatomy:
+def _anatomy(
+    film: Patch, breast: Breast, labels: NDArray[np.uint8], assessment: Assessment, *, drawn: bool = False
+) -> Anatomy:
     to_stored, gray = breast.to_stored(labels.shape), breast.gray(labels.shape)
     if not is_tissue(labels[::3, ::3]).any():
         raise no_outline("nothing but muscle stands out from the background")
     pixels = scaled_gray(gray, labels)
     if (ink := lettering(pixels, film.pixels, np.linalg.inv(film.to_stored) @ to_stored)) is not None:
         pixels = scaled_gray(erased(gray, ink), labels)
-    if not (labels == DENSE).any():
+    if not drawn:
         labels = with_dense(labels, assessment)
     film_size = np.abs(film.to_stored[:2, :2] @ film.pixels.shape[::-1])
     height = film_size[1] if to_stored[1, 1] else film_size[0]

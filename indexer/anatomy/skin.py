@@ -8,7 +8,7 @@ import numpy as np
 from indexer.anatomy.artefacts import markers, padding, without_bars
 from indexer.anatomy.digital import digital_outline
 from indexer.anatomy.geometry import Field, Patch, as_field, blur, depth, quantiles
-from indexer.anatomy.outline import Outline, body_of, chest_wall, face_right
+from indexer.anatomy.outline import Outline, body_of, chest_wall, face_right, no_outline
 
 CORE_LEVEL = 0.16
 """Share of the range from air to bright tissue: above haze and tape, below all but the breast's rim."""
@@ -21,7 +21,7 @@ MARKER_LEVEL = 0.6
 RING = 0.1, 0.25
 """Breast sizes from the core: where the air is measured, past the rim but under the same haze."""
 RIM_SLACK = 1.8
-"""The rim is nowhere so many times as wide as it mostly is: what reaches further is haze."""
+"""Widest skin rim, as a multiple of its median width. Anything wider is haze."""
 
 
 def find_outline(sketch: Patch) -> Outline:
@@ -36,7 +36,8 @@ def find_outline(sketch: Patch) -> Outline:
 def _film_outline(sketch: Patch, solid: Field, bright: float) -> Outline:
     """A bright core, grown through the dim rim."""
     floor = _commonest_dark(solid)
-    span = bright - floor
+    if (span := bright - floor) <= 0:
+        raise no_outline("nothing large stands out from the background")
     core = body_of((solid > floor + CORE_LEVEL * span).view(np.uint8))
     return _grown_to_skin(face_right(Outline(sketch, core, floor)), span)
 

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
+from indexer.collection import published
 from indexer.collection.folder import ImageFile, find_images
 from indexer.collection.labels import (
     PATIENT_WORDS,
@@ -66,17 +67,20 @@ class Collection:
             files = [file for file in files if not file.path.is_relative_to(masks)]
         if not files:
             raise CollectionError(f"{folder}: holds no images; give a folder of mammograms")
+        if table is None and not PATIENT_WORDS.issuperset(map(squeeze, keep)):
+            raise OptionError("--keep-column names a column of the table; give that with --labels")
+        labelling = None
+        if table:
+            labelling = read_labels(table, files, columns, scale or None, keep=keep, categories=categories)
+        spare = _spare(files, labelling)
+        files = [file for file in files if file.id not in spare]
         found = match_masks(masks, [file.id for file in files])
         unmasked = tuple(file.id for file, mask in zip(files, found, strict=True) if masks and not mask)
-        collection = cls(folder, files, found, table, {}, scale, source, Summary(files_without_mask=unmasked))
-        if table is None:
-            if not PATIENT_WORDS.issuperset(map(squeeze, keep)):
-                raise OptionError("--keep-column names a column of the table; give that with --labels")
-            return replace(collection, policy="keep" if keep else "judge")
-        known = None if scale in ((), BINARY) else scale
-        return collection._labelled(read_labels(table, files, columns, known, keep=keep, categories=categories))
+        summary = Summary(files_without_mask=unmasked, passed_over=tuple(sorted(spare)))
+        collection = cls(folder, files, found, table, {}, scale, source, summary, "keep" if keep else "judge")
+        return collection._labelled(labelling, spare) if labelling else collection
 
-    def _labelled(self, labelling: Labelling) -> Self:
+    def _labelled(self, labelling: Labelling, spare: set[str]) -> Self:
         if not labelling.labels:
             example = "".join(f", such as {name}" for name in labelling.rows_without_file[:1])
             raise TableError(
@@ -97,7 +101,7 @@ class Collection:
         summary = replace(
             self.summary,
             rows_without_file=labelling.rows_without_file,
-            files_without_row=labelling.files_without_row,
+            files_without_row=tuple(name for name in labelling.files_without_row if name not in spare),
             private_columns=labelling.private_columns,
         )
         return replace(
@@ -133,6 +137,17 @@ class Collection:
             if kinds:
                 break
         return replace(recipe, describes="roi" if kinds["roi"] > kinds["film"] else "film")
+
+
+def _spare(files: Sequence[ImageFile], labelling: Labelling | None) -> set[str]:
+    """The ids of a public set's crops, masks and subtractions, unless they have rows or are all that was given."""
+    unlisted = labelling.files_without_row if labelling else [file.id for file in files]
+    spare = {
+        name
+        for name in unlisted
+        if published.is_spare(name) or (labelling and labelling.quirks.is_spare_unlisted(name))
+    }
+    return spare if len(spare) < len(files) else set()
 
 
 def metadata_of(header: Header | None, label: Label | None) -> dict[str, str]:

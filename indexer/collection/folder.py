@@ -1,12 +1,14 @@
 """Finds the images of a collection, and gives each its id."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from indexer.errors import CollectionError
+from indexer.reading import archives
 from indexer.reading.formats import HEAD, format_of
 
 IMAGE_SUFFIXES = frozenset(
@@ -14,6 +16,8 @@ IMAGE_SUFFIXES = frozenset(
     | {"jpg", "jpeg", "jp2", "j2k", "bmp", "webp"}
 )
 _STRAY_NAMES = frozenset({"dicomdir", "__macosx", "@eadir", "$recycle.bin", "system volume information", "lost+found"})
+_NOTES = re.compile(r"read_?me|licen[cs]e|copying|version|manifest|lockfile|dirfile|\w*sums?", re.IGNORECASE)
+_NO_SUFFIX = re.compile(r"[^.]*|.*\.\d+")  # as DICOM files are named, at times by a UID
 
 
 @dataclass(frozen=True)
@@ -24,18 +28,17 @@ class ImageFile:
 
 
 def find_images(root: Path, *, masks: bool = False) -> list[ImageFile]:
-    """List the images in or under `root`, sorted by id. Files that would share an id keep their suffixes.
+    """List the images in or under `root`, and in its zip archives, by id. Namesakes keep their suffixes.
 
     A file counts if it has an image's suffix, so that a damaged one is refused by name, or begins like one.
     What `segment` writes is passed over, unless `masks` are wanted.
     """
     try:
-        found = (
-            [(root.name, root)] if root.is_file() else [one for one in _walk(root) if masks or not is_drawing(one[0])]
-        )
+        found = [(root.name, root)] if root.is_file() and not archives.is_archive(root) else _images_under(root, masks)
     except OSError as error:
         place = printable(str(error.filename or root))
-        raise CollectionError(f"{place}: {error.strerror}; give a readable image or folder of images") from None
+        remedy = "" if isinstance(error, archives.ArchiveError) else "; give a readable image or folder of images"
+        raise CollectionError(f"{place}: {error.strerror}{remedy}") from None
     names = [printable(name) for name, _ in found]
     stems = [without_suffix(name) for name in names]
     uses = Counter(stems) + Counter(name for name, stem in zip(names, stems, strict=True) if name != stem)
@@ -59,6 +62,40 @@ def printable(name: str) -> str:
     return os.fsencode(name).decode("utf-8", "backslashreplace")
 
 
+def _images_under(root: Path, masks: bool) -> list[tuple[str, Path]]:
+    """Among DICOM, a file with no suffix counts whatever it holds, so that a damaged one is refused by name."""
+    found, unknown, has_dicom = [], [], False
+    for name, path in _in_archive("", root) if archives.is_archive(root) else _walk(root):
+        if is_drawing(name) and not masks:
+            continue
+        if kind := _kind(path):
+            found.append((name, path))
+            has_dicom |= kind in ("DICOM", "dcm", "dicom")
+        elif _NO_SUFFIX.fullmatch(path.name) and not _NOTES.fullmatch(path.name):
+            unknown.append((name, path))
+    return found + unknown * has_dicom
+
+
+def _is_stray(name: str) -> bool:
+    return name.startswith(".") or name.endswith(".cbir") or name.lower() in _STRAY_NAMES
+
+
+def _in_archive(prefix: str, archive: Path) -> Iterator[tuple[str, Path]]:
+    for name in archives.members(archive):
+        if not any(map(_is_stray, name.split("/"))):
+            yield prefix + name, archive / name
+
+
+def _archive_in_folder(prefix: str, archive: Path) -> list[tuple[str, Path]]:
+    """As if it were unpacked to a folder of its name; nothing if it has been. One that is unreadable is a file."""
+    try:
+        found = list(_in_archive(f"{prefix}{archive.stem}/", archive))
+    except OSError:
+        return [(prefix + archive.name, archive)]
+    places = archive.parent, archive.with_suffix("")
+    return [one for one in found if not any(os.path.lexists(place / one[1].relative_to(archive)) for place in places)]
+
+
 def _walk(root: Path) -> Iterator[tuple[str, Path]]:
     """Visit each folder once, and by its own name rather than a link's where it has both."""
     folders: list[tuple[str, Path]] = [("", root)]
@@ -73,14 +110,16 @@ def _walk(root: Path) -> Iterator[tuple[str, Path]]:
             entries = sorted(listing, key=lambda entry: entry.name)
         for entry in entries:
             name = entry.name
-            if name.startswith(".") or name.endswith(".cbir") or name.lower() in _STRAY_NAMES:
+            if _is_stray(name):
                 continue
             if entry.is_symlink() and os.path.isdir(entry):  # noqa: PTH112 (false for a link that loops)
                 if not root.resolve().is_relative_to(Path(entry).resolve()):
                     links.append((f"{prefix}{name}/", folder / name))
             elif entry.is_dir(follow_symlinks=False):
                 folders.append((f"{prefix}{name}/", folder / name))
-            elif is_image(folder / name):
+            elif archives.is_archive(folder / name):
+                yield from _archive_in_folder(prefix, folder / name)
+            else:
                 yield prefix + name, folder / name
 
 
@@ -90,12 +129,18 @@ def is_drawing(name: str) -> bool:
 
 
 def is_image(path: Path) -> bool:
-    if without_suffix(path.name) != path.name:
-        return True
+    """Or an archive, which may hold some."""
+    return _kind(path) is not None
+
+
+def _kind(path: Path) -> str | None:
+    """Its suffix, if that is an image's or an archive's; else the format that it begins like."""
+    if (suffix := path.suffix.lower()[1:]) in IMAGE_SUFFIXES or suffix == "zip":
+        return suffix
     try:
-        if not path.is_file():
-            return False
-        with path.open("rb", buffering=0) as stream:
-            return format_of(stream.read(HEAD)) is not None
+        if path.exists() and not path.is_file():
+            return None
+        with archives.open_file(path, HEAD) as stream:
+            return format_of(stream.read(HEAD))
     except OSError:
-        return False
+        return None

@@ -6,19 +6,22 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from indexer.collection import published
 from indexer.collection.folder import ImageFile, printable
 from indexer.collection.patients import Policy
+from indexer.collection.published import mias
+from indexer.collection.published.quirks import Quirks
 from indexer.collection.tables.cells import Row, Table, read_table
-from indexer.collection.tables.columns import CBIS_FILE, Columns, Roles, assign_roles, snake_case, squeeze
+from indexer.collection.tables.columns import Columns, Roles, assign_roles, snake_case, squeeze
 from indexer.collection.tables.densities import read_densities
-from indexer.collection.tables.matching import match_rows
+from indexer.collection.tables.matching import Naming, match_rows
 from indexer.collection.tables.privacy import is_harmless, is_personal
 from indexer.density import Scale
 from indexer.errors import TableError
-from indexer.reading.vocabulary import laterality_of, patient_from_name, patient_of, view_of
+from indexer.reading.vocabulary import laterality_of, patient_of, view_of
 from storage.names import Name
 
-__all__ = ["SEPARATOR", "Columns", "Label", "Labelling", "patient_from_name", "read_labels"]
+__all__ = ["SEPARATOR", "Columns", "Label", "Labelling", "read_labels"]
 
 SEPARATOR = "; "  # between the values of one image, as when each lesion has a row
 _SPELLINGS = {"view": view_of, "laterality": laterality_of}
@@ -57,6 +60,7 @@ class Labelling:
     policy: Policy
     other_columns: Mapping[int, str] = field(compare=False)
     """The headers of those columns, by their places in `Label.cells`."""
+    quirks: Quirks = field(compare=False)
 
 
 def read_labels(
@@ -70,9 +74,15 @@ def read_labels(
 ) -> Labelling:
     """Label `files`. The `scale` of an existing index settles a column that fits two, such as only `D`."""
     try:
-        cells = read_table(table, columns.recognise)
-        roles = assign_roles(cells.header, columns)
-        return _label(cells, roles, _private(cells, roles, keep, categories), keep, files, scale, table.parent)
+        cells = read_table(
+            table, lambda row: columns.recognise(row) + 2 * bool(published.recognised(row)), mias.table_in
+        )
+        quirks = published.recognised(cells.header) or Quirks()
+        cells = quirks.rewrite(cells, table)
+        roles = assign_roles(cells.header, columns.over(quirks.columns))
+        cells = cells.blanking(squeeze(cells.header[roles.density]), quirks.unlabelled)
+        keep = [*keep, *["patient", "study"] * quirks.anonymous]
+        return _label(cells, roles, _private(cells, roles, keep, categories), keep, files, scale, table.parent, quirks)
     except TableError as error:
         raise TableError(f"{printable(str(table))}: {error}") from None
 
@@ -85,17 +95,19 @@ def _label(
     files: Sequence[ImageFile],
     known: Scale | None,
     folder: Path,
+    quirks: Quirks,
 ) -> Labelling:
     if not table.rows:
         raise TableError("there are no rows below the header; add one for each image")
     names, patients = _column(table, roles.file), _patients(table, roles)
-    matched = match_rows(names, patients, files, folder)
+    matched = match_rows(
+        names, patients, files, folder, Naming(quirks.name_forms, published.file_aliases, published.row_aliases)
+    )
     cells = _column(table, roles.density)
     scale, densities = read_densities(
         used={row: cell for row, cell in cells.items() if row in matched},
         unused={row: cell for row, cell in cells.items() if row not in matched},
         known=known,
-        zero_is_blank=squeeze(table.header[roles.file]) == CBIS_FILE,
     )
     rows_of: dict[str, list[Row]] = defaultdict(list)
     for row in table.rows:
@@ -121,6 +133,7 @@ def _label(
         keys=frozenset(roles.metadata.values()),
         policy=_policy(table, roles, keep),
         other_columns={at: table.header[at] for at in roles.metadata if at != roles.patient},
+        quirks=quirks,
     )
 
 
@@ -175,7 +188,7 @@ def _agreed(
 
 
 def _spelled(key: str, cell: str) -> str:
-    return "" if cell == "removed" else (key in _SPELLINGS and _SPELLINGS[key](cell)) or cell
+    return (key in _SPELLINGS and _SPELLINGS[key](cell)) or cell
 
 
 def _metadata(rows: Sequence[Row], keys: Mapping[int, str]) -> dict[str, str]:

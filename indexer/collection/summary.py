@@ -46,3 +46,5 @@ class Summary:
     """Two cases with the same pixels, and two patients or two labels. The first is new."""
     namesakes: tuple[Pair, ...] = ()
     """New images whose id another image has, each with the id that it got."""
+    passed_over: tuple[str, ...] = ()
+    """A public set's crops, masks and subtractions."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from skimage.exposure import rescale_intensity
 
 from indexer.anatomy.picture import Picture, encode_png
 from indexer.anatomy.roi import Box
@@ -50,7 +51,7 @@ def anatomy(picture: Picture, roi: Box | None = None) -> WebImage:
 
 def basis_image(part: Doubles, kind: Kind) -> WebImage:
     """One factor of the `pixels` method, with its strongest pixel white."""
-    return _png(np.rint(255 * part / (part.max() or 1)).astype(np.uint8).reshape(SHAPE[kind]))
+    return _png(rescale_intensity(part, (0, part.max() or 1), np.uint8).reshape(SHAPE[kind]))
 
 
 def _png(pixels: NDArray[np.uint8]) -> WebImage:

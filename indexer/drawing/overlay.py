@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from skimage.exposure import rescale_intensity
 
 from indexer.anatomy.geometry import stretch, warp
 from indexer.anatomy.picture import BACKGROUND, DENSE, MUSCLE, Picture
@@ -25,7 +26,7 @@ def overlay(mammogram: Mammogram, anatomy: Anatomy, roi: Box) -> NDArray[np.uint
     """The film as it was read, in BGR, with its anatomy and its ROI (in stored pixels) drawn on it."""
     shape = mammogram.pixels.shape
     drawing = _drawing(_mask_at(shape, mammogram, anatomy), roi.mapped(stretch(mammogram.stored_shape, shape)))
-    gray = cv2.normalize(mammogram.pixels, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+    gray = rescale_intensity(mammogram.pixels, out_range=np.uint8)
     opacity = drawing[..., 3] / np.float32(255)
     film, colours = cv2.cvtColor(gray, cv2.COLOR_GRAY2BGR), cv2.cvtColor(drawing, cv2.COLOR_BGRA2BGR)
     return np.asarray(cv2.blendLinear(colours, film, opacity, 1 - opacity), np.uint8)

@@ -7,9 +7,11 @@ from typing import Self
 import xxhash
 
 from indexer.collection.folder import ImageFile
-from indexer.collection.labels import Label, patient_from_name
+from indexer.collection.labels import Label
+from indexer.collection.published import patient_of
 from indexer.errors import ImageError
 from indexer.pipeline import Described
+from indexer.reading.archives import stamp_of
 from indexer.reading.mammogram import Header
 from storage.marks import Key, Mark
 from storage.names import Name
@@ -42,7 +44,7 @@ class Arrival:
 
     def own_name(self, source: str | None) -> Name | None:
         """What its header calls her, or else its name."""
-        text = self.header and (self.header.patient or patient_from_name(self.file.id))
+        text = self.header and patient_of(self.header.patient, self.file.id)
         return Name(source, text) if text else None
 
     @property
@@ -72,12 +74,3 @@ def exposure_marks(key: Key, content: str, header: Header | None) -> list[Mark]:
 
 def place_of(key: Key, path: Path) -> Mark:
     return key.file(xxhash.xxh3_64_hexdigest(bytes(path.resolve())), stamp_of(path))
-
-
-def stamp_of(path: Path) -> str:
-    """The change time is in it too, since copying tools put back the modification time."""
-    try:
-        status = path.stat()
-    except OSError:
-        return "missing"
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"

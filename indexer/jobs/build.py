@@ -1,6 +1,5 @@
 """Make an index from a collection."""
 
-import importlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -13,6 +12,7 @@ from indexer.collection.summary import Summary
 from indexer.errors import CollectionError
 from indexer.jobs.intake import Intake
 from indexer.jobs.refit import check_size, refit
+from indexer.model import apart
 from indexer.model.examples import check_classes
 from indexer.pipeline import Recipe
 from indexer.settings import Settings
@@ -37,8 +37,7 @@ def build(
     check_classes(collection.densities(), where)
     with staging(path, settings.to_json(), _draft(collection, recipe), overwrite=overwrite, wait=wait) as store:
         with closing(Pool(workers, len(collection.files))) as pool, ThreadPoolExecutor(1) as background:
-            # scikit-learn takes a second to import, which the workers need not wait for.
-            background.submit(importlib.import_module, "indexer.model.fitting")
+            background.submit(apart.prepare)
             recipe = collection.decide_kind(recipe, pool)
             settings = replace(settings, kind=recipe.describes or "film", scale=collection.scale)
             intake = Intake(store, collection, recipe, model=None)

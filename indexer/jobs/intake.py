@@ -12,11 +12,12 @@ from indexer.collection.collection import Collection
 from indexer.collection.summary import Refusal, Summary
 from indexer.errors import ImageError
 from indexer.jobs import copies
-from indexer.jobs.arrivals import Arrival, exposure_marks, place_of, stamp_of
+from indexer.jobs.arrivals import Arrival, exposure_marks, place_of
 from indexer.jobs.ledger import Ledger, Slot
 from indexer.jobs.rules import Rules, has_new_options
 from indexer.model.model import Model
 from indexer.pipeline import Described, Input, Recipe, describe_to_keep
+from indexer.reading.archives import stamp_of
 from indexer.settings import InputKind
 from indexer.workers import Pool, Progress
 from storage.marks import Key

@@ -7,6 +7,7 @@ import numpy as np
 
 from indexer.descriptors import pixels
 from indexer.errors import CollectionError
+from indexer.model.apart import fit
 from indexer.model.examples import MIN_CASES, Examples, training_sample
 from indexer.pipeline import Input, Recipe, describe
 from indexer.settings import Settings
@@ -28,8 +29,6 @@ def stored_examples(reader: Reader, settings: Settings, *, as_fitted: bool = Fal
 
 def refit(writer: Writer, settings: Settings, where: object, progress: Progress) -> None:
     """Replace the model and every encoding, however few cases are left."""
-    from indexer.model.fitting import fit
-
     check_size(writer.state.cases, settings, where)
     examples = stored_examples(writer, settings)
     if len(examples) < MIN_CASES:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from indexer.model.apart import fit
 from indexer.model.examples import FOLDS, UNLABELLED, Examples, Ints, group_folds, training_sample
 from indexer.model.model import Model
 from indexer.settings import Settings
@@ -13,8 +14,6 @@ from storage.records import Rows
 
 def fit_as_build(examples: Examples, settings: Settings) -> Model:
     """The model that `build` would fit on these examples."""
-    from indexer.model.fitting import fit
-
     groups: dict[tuple[str | None, str | None], Rows] = {
         (None, None if rank == UNLABELLED else settings.scale[rank]): np.flatnonzero(examples.ranks == rank)
         for rank in np.unique(examples.ranks)

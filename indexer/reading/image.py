@@ -8,7 +8,7 @@ from typing import BinaryIO
 import numpy as np
 
 from indexer.errors import ImageError
-from indexer.reading import content, raster
+from indexer.reading import archives, content, raster
 from indexer.reading.formats import FORMATS, HEAD, as_refusal, format_of
 from indexer.reading.mammogram import Mammogram
 from indexer.reading.pixels import Stored, check_size, to_gray
@@ -46,8 +46,12 @@ def _open(source: Path | bytes, detail: int) -> Mammogram:
     try:
         if source.exists() and not source.is_file():
             raise ImageError("not a regular file; give the path of an image")
-        with source.open("rb") as stream:
+        if archives.is_archive(source) and source.exists():
+            archives.members(source)  # says what is wrong with one that could not be searched
+        with archives.open_file(source) as stream:
             return _decode(stream, detail)
+    except archives.ArchiveError as error:
+        raise ImageError(str(error)) from None
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or "not a valid path"
         raise ImageError(f"cannot be opened ({reason}); check the path and its permissions") from None
@@ -59,6 +63,8 @@ def _decode(stream: BinaryIO, detail: int) -> Mammogram:
     if not head:
         raise ImageError("the file is empty; copy it again")
     kind = format_of(head)
+    if kind is None and head.startswith(b"PK\x03\x04"):
+        raise ImageError("a zip archive, which is searched only as a file NAME.zip on disk; unpack it")
     if kind is None:
         raise ImageError(f"not an image in a known format; save it as one of {', '.join(FORMATS)}")
     reader = _dicom_reader() if kind == "DICOM" else raster.READERS[kind]

@@ -10,6 +10,7 @@ from PIL import Jpeg2KImagePlugin
 from indexer.reading.pixels import Stored, check_size, reduction
 
 _START = b"\xff\x4f\xff\x51"
+_END = b"\xff\xd9"
 _CODING_STYLE = b"\xff\x52"
 HALVING_SLACK = 0.6  # of the detail asked for: one level more takes four times as long, so it may fall short
 MAX_TILES = 4096  # each costs the decoder about 10 kB before it reads a pixel; real files have a few
@@ -23,6 +24,9 @@ def decode_jpeg2000(data: bytes, detail: int) -> tuple[Stored, tuple[int, int]]:
     check_size(rows, columns)
     if channels > 4 or (rows // tile_height) * (columns // tile_width) > MAX_TILES:
         raise ValueError("implausible header")
+    # OpenJPEG takes zeros for empty packets, so a file that was never filled would decode to a blur.
+    if stream.rfind(_END) < 0 or bytes(max(len(stream) // 10, 4096)) in stream.rstrip(b"\0"):
+        raise ValueError("cut short")
     signed, bits = depth >> 7, (depth & 0x7F) + 1
     halvings = min(reduction((rows, columns), round(HALVING_SLACK * detail)).bit_length() - 1, _levels(stream))
     if halvings == 0 or channels > 1 or bits > 16 or left or top:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indexer.errors import ImageError
+from indexer.reading.archives import open_file
 
 SHAPE_TOLERANCE = 0.03  # of the aspect ratio; allows for the rounding of a mask made at another size
 
@@ -14,7 +15,7 @@ def read_mask(path: Path, shape: tuple[int, int]) -> NDArray[np.uint8]:
     from PIL import Image
 
     try:
-        with Image.open(path) as image:
+        with open_file(path) as stream, Image.open(stream) as image:
             values = np.asarray(image if image.mode.startswith("I") else image.convert("L"))
     except (OSError, ValueError, Image.DecompressionBombError):
         raise ImageError(f"its mask {path} is unreadable; save that again as a gray PNG") from None

@@ -111,7 +111,10 @@ def _read_with_pillow(stream: BinaryIO, detail: int) -> Mammogram:
     image.draft(None, (columns // factor, rows // factor))
     stored = np.asarray(image if image.mode in ("L", "RGB", "RGBA") else image.convert("RGB"))
     stream.seek(0)
-    hashed = content.of_values(stored) if image.format == "BMP" else content.of_stream(read_rest(stream))
+    data = read_rest(stream)
+    if image.format != "BMP" and data.endswith(bytes(4096)) and not data.rstrip(b"\0").endswith(b"\xff\xd9"):
+        raise ValueError("cut short")  # libjpeg would decode the zeros
+    hashed = content.of_values(stored) if image.format == "BMP" else content.of_stream(data)
     return _upright(to_gray(stored, detail), (rows, columns), hashed, _exif_orientation(image.info.get("exif", b"")))
 
 

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from indexer.errors import ClusterError, ImageError, OptionError, is_out_of_memory
 from indexer.workers.cluster import Cluster
 from indexer.workers.processes import Processes
+from storage.errors import CbirError
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -102,10 +103,12 @@ def attempt(function: Callable[[Item], Outcome], item: Item) -> Outcome | ImageE
         return function(item)
     except ImageError as error:
         return error.with_traceback(None)  # its frames would keep the pixels alive
-    except Exception as error:
+    except CbirError:
+        raise
+    except Exception as error:  # No image may end a batch.
         if is_out_of_memory(error):
             return ImageError(NO_MEMORY)
-        raise
+        return ImageError(f"could not be analysed ({type(error).__name__}); if it is a mammogram, please report this")
 
 
 def _attempt_all(function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome | ImageError]:

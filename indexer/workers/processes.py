@@ -2,14 +2,14 @@
 
 import atexit
 import gc
+import multiprocessing
 import os
 import signal
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 FEWEST_IMAGES = 4  # that are worth a process of their own
@@ -29,14 +29,16 @@ class Processes:
         self._jobs = jobs
         self._count = 0
         self._executor: Any = None
+        self._lifeline: Any = None
 
     def start(self, items: int) -> int:
         import loky
 
         if self._executor is None:
             self._count = self._count or min(self._jobs or loky.cpu_count(), -(-items // FEWEST_IMAGES))
+            watched, self._lifeline = multiprocessing.Pipe(duplex=False)
             self._executor = loky.ProcessPoolExecutor(
-                self._count, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD | KEEP_MEMORY
+                self._count, initializer=_serve, initargs=(watched,), env=ONE_THREAD | KEEP_MEMORY
             )
             with _ctrl_c_held_back():
                 self._executor.submit(int)  # the first task starts the workers
@@ -55,6 +57,7 @@ class Processes:
     def close(self) -> None:
         if self._executor is not None:
             self._executor.shutdown()
+            self._lifeline.close()
             self._executor = None
 
 
@@ -74,12 +77,13 @@ def _ctrl_c_held_back() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _serve(parent: int) -> None:
+def _serve(lifeline: Any) -> None:
     """A worker leaves Ctrl-C to the job, and does not outlive it."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        """The system closes the job's end of the pipe when it dies. On Windows, the parent's id would not change."""
+        with suppress(EOFError, OSError):
+            lifeline.recv()
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -187,7 +187,7 @@ def test_a_query_imports_nothing_heavy_and_help_not_even_numpy(built, collection
         done = run(*arguments, command=(sys.executable, "-X", "importtime", "-m", "cbir"))
         return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
-    heavy = {"sklearn", "scipy", "skimage", "pydicom", "jinja2", "fastapi", "loky", "tablib", "faiss"}
+    heavy = {"sklearn", "scipy", "skimage", "pydicom", "jinja2", "fastapi", "loky", "openpyxl", "faiss"}
     assert imported("query", collection.film, "--index", built.path) & heavy == {"faiss"}
     assert imported("--help") & {"numpy", "typer"} == {"typer"}
 

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 from indexer.errors import TableError
 
-CBIS_FILE = "imagefilepath"
 # Names with no case, spaces or underscores. Of several in one table, the earliest here wins.
 _NAMES = {
     "file": (
-        *("file", CBIS_FILE, "filepath", "imagepath", "path", "filename", "imagefile", "imagefilename"),
+        *("file", "imagefilepath", "filepath", "imagepath", "path", "filename", "imagefile", "imagefilename"),
         *("imagename", "image", "imageid", "sopinstanceuid", "refnum", "id"),
     ),
     "patient": tuple(
@@ -24,7 +23,7 @@ _NAMES = {
         *("densitycategory", "tissuedensity", "breastcomposition", "bg"),
     ),
 }
-# With no patient column: a column that identifies the person, else the study (as in VinDr).
+# With no patient column: a column that identifies the person, else the study.
 _PATIENT_STAND_INS = ("pid", "mrn", "medicalrecordnumber", "recordnumber", "patientname", "studyid")
 _METADATA_NAMES = {
     "view": ("view", "imageview", "viewposition"),
@@ -32,7 +31,6 @@ _METADATA_NAMES = {
     "study": ("study", "studyid", "studyuid", "studyinstanceuid", "examid"),
 }
 _METADATA_KEYS = {name: key for key, names in _METADATA_NAMES.items() for name in names}
-_LESION_FILES = ("croppedimagefilepath", "roimaskfilepath")
 
 
 @dataclass(frozen=True)
@@ -47,6 +45,9 @@ class Columns:
         """How many of the three columns a row names."""
         present = set(map(squeeze, cells))
         return sum(not present.isdisjoint(self.names(role)) for role in _NAMES)
+
+    def over(self, other: "Columns") -> "Columns":
+        return Columns(self.file or other.file, self.patient or other.patient, self.density or other.density)
 
     def names(self, role: str) -> tuple[str, ...]:
         chosen = getattr(self, role)
@@ -74,7 +75,7 @@ def assign_roles(header: Sequence[str], columns: Columns) -> Roles:
     for at, name in enumerate(header):
         key = _METADATA_KEYS.get(squeeze(name)) or snake_case(name)
         has_role = at in (file, density) or (at == patient and key != "study")
-        if key and not has_role and squeeze(name) not in _LESION_FILES:
+        if key and not has_role:
             metadata[at] = f"table_{key}" if key in ("id", *_NAMES) else key
     return Roles(file, patient, density, metadata)
 

@@ -23,19 +23,21 @@ _SPELLINGS = {
     scale: {squeeze(word): name for name in scale for word in (name, CLASS_NAMES[name], *_OTHER_SPELLINGS[name])}
     for scale in (BINARY, MIAS, BIRADS)
 }
+# The 4th edition of BI-RADS gave each class a quarter of the breast.
+_QUARTERS = {"a": r"(0-|<=?|≤)2[45]", "b": r"2[56]-(49|50)", "c": r"5[01]-7[45]", "d": r"7[56]-100|(>=?|≥)7[56]"}
 _FILLER = re.compile(r"density|densities|acr|bi-?rads|class|category|type|(?<=\d)[.,]0+$")
 _EXPECTED = "use F, G, D; a to d; 1 to 4; or dense, non-dense"
 
 
 def read_densities(
-    used: Mapping[int, str], unused: Mapping[int, str], known: Scale | None, *, zero_is_blank: bool
+    used: Mapping[int, str], unused: Mapping[int, str], known: Scale | None
 ) -> tuple[Scale | None, dict[int, str]]:
     """The scale, and the class of each labelled row, from cells by row number.
 
     The `unused` cells, of rows without a file, only help to tell the scale; so does the `known` scale.
     """
     words = {cell: _word(cell) for cell in {*used.values(), *unused.values()}}
-    zero_is_blank = zero_is_blank or "4" in words.values()
+    zero_is_blank = "4" in words.values()
     labelled = {row: cell for row, cell in used.items() if cell.lower() not in BLANKS}
     scales, classes = list(_SPELLINGS), {}
     for row, cell in labelled.items():
@@ -62,6 +64,9 @@ def read_densities(
 def _word(cell: str) -> str:
     """Punctuation goes, but not a number's: -1 and 0.4 are no classes."""
     word = _FILLER.sub("", cell.casefold()).strip()
+    for name, pattern in _QUARTERS.items():
+        if re.fullmatch(pattern, re.sub(r"[%\s]|dense|glandular", "", re.sub("to|[–—]", "-", word))):
+            return name
     return word if re.fullmatch(r"[<>]?[-+\d.,% ]+", cell) else squeeze(word)
 
 

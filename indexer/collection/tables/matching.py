@@ -4,7 +4,7 @@ import filecmp
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -12,16 +12,20 @@ from pathlib import Path
 
 from indexer.collection.folder import ImageFile, without_suffix
 from indexer.errors import TableError
-from indexer.reading.vocabulary import INBREAST_NAME
 
 Parts = tuple[str, ...]
 
 MAX_DEPTH = 16  # folders of a row's path that are compared, from its end
 _NUMBER = re.compile(r"\d+|\d{1,3}(?:[,. ']\d{3})+")
-_MIAS_FULL_SIZE = re.compile(r"(mdb\d{3})[lr][smlx]")  # the side and the film's size follow
-# A lesion's crop and mask are under the same name with a number added.
-_CBIS_FILM = re.compile(r"((?:mass|calc)-(?:test|training)_p_\d+_(?:left|right)_(?:cc|mlo))(?:_full.*)?")
-_CBIS_LESION = re.compile(r"crop|roi[ _]mask")
+
+
+@dataclass(frozen=True)
+class Naming:
+    """How a row may name a file, other than by its path."""
+
+    forms: Sequence[str]
+    file_aliases: Callable[[Parts], Iterable[str]]
+    row_aliases: Callable[[Parts], Iterable[str]]
 
 
 @dataclass(frozen=True)
@@ -32,16 +36,16 @@ class _Match:
 
 
 def match_rows(
-    names: Mapping[int, str], patients: Mapping[int, str], files: Sequence[ImageFile], folder: Path
+    names: Mapping[int, str], patients: Mapping[int, str], files: Sequence[ImageFile], folder: Path, naming: Naming
 ) -> dict[int, ImageFile]:
     """The file of each row that has one. Rows come by number; the time is linear in rows and files.
 
     `folder` is the table's own.
     """
-    catalogue = _Catalogue(files)
+    catalogue = _Catalogue(files, naming)
     best: dict[int, _Match] = {}
     found = -1
-    for form in ("{name}", "{patient}/{name}", "{patient}_{name}"):  # RSNA's, as published and as converted
+    for form in ("{name}", "{patient}/{name}", "{patient}_{name}", *naming.forms):
         if found == len(files) or (found >= 0 and not patients):
             break
         matches = {
@@ -106,7 +110,8 @@ def _settle(matches: Mapping[int, _Match], names: Mapping[int, str]) -> dict[int
 class _Catalogue:
     """The files by id, by every ending of their paths, and by the names that public sets give them."""
 
-    def __init__(self, files: Sequence[ImageFile]) -> None:
+    def __init__(self, files: Sequence[ImageFile], naming: Naming) -> None:
+        self._naming = naming
         self._ids: dict[Parts, list[ImageFile]] = defaultdict(list)
         self._endings: dict[Parts, list[ImageFile]] = defaultdict(list)
         self._aliases: dict[str, list[ImageFile]] = defaultdict(list)
@@ -118,7 +123,7 @@ class _Catalogue:
             self._above[file.id] = whole[: -len(own)]
             for start in range(1, len(own)):
                 self._endings[own[start:]].append(file)
-            for alias in set(_aliases(whole)):
+            for alias in set(naming.file_aliases(whole)):
                 self._aliases[alias].append(file)
 
     def find(self, name: str) -> _Match | None:
@@ -140,22 +145,10 @@ class _Catalogue:
         return None
 
     def _by_alias(self, name: str, parts: Parts) -> _Match | None:
-        film = next(filter(None, map(_CBIS_FILM.fullmatch, parts)), None)
-        for alias in (film[1], *parts[-2:-1]) if film else parts[-1:]:  # CBIS-DDSM: else by its series' UID
+        for alias in self._naming.row_aliases(parts):
             if files := self._aliases.get(alias):
                 return _Match(_narrow(files, name), (0, True))
         return None
-
-
-def _aliases(parts: Parts) -> Iterator[str]:
-    if inbreast := INBREAST_NAME.match(parts[-1]):
-        yield inbreast["number"]
-    if mias := _MIAS_FULL_SIZE.fullmatch(parts[-1]):
-        yield mias[1]
-    if any(_CBIS_LESION.search(part) for part in parts[-2:]):
-        return
-    yield from (film[1] for part in parts if (film := _CBIS_FILM.fullmatch(part)))
-    yield from (series for series in parts[-2:-1] if series.startswith("1.3.6."))
 
 
 def _narrow(files: list[ImageFile], name: str) -> list[ImageFile]:

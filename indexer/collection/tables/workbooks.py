@@ -1,9 +1,9 @@
 """The sheets of an Excel workbook."""
 
 import io
-import re
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 
 from indexer.collection.tables.limits import check_size
 from indexer.errors import TableError
@@ -11,44 +11,44 @@ from indexer.reading.quiet import no_warnings
 
 XLSX, XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
-Sheet = Iterable[Iterable[object]]
+Sheet = list[Sequence[object]]
 
 
 def sheets(data: bytes) -> list[Sheet]:
     try:
         with no_warnings():
-            return _xlsx(data) if data.startswith(XLSX) else _xls(data)
+            return list(_xlsx(data) if data.startswith(XLSX) else _xls(data))
     except TableError:
         raise
     except Exception:  # The workbook parsers raise every type.
         raise TableError("not a readable Excel workbook; save it with no password, or as CSV") from None
 
 
-def _xlsx(data: bytes) -> list[Sheet]:
-    import tablib
+def _xlsx(data: bytes) -> Iterator[Sheet]:
+    import openpyxl
 
     # A small workbook can unpack to gigabytes, or hold one cell so far out that the grid would.
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         check_size(size=sum(part.file_size for part in archive.infolist()))
-        for name in archive.namelist():
-            check_size(cells=_grid_size(archive.read(name)))
-    return tablib.Databook().load(io.BytesIO(data), "xlsx", headers=False).sheets()
+    with closing(openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)) as book:
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # some writers state none, or a wrong one
+            rows, width = Sheet(), 1
+            for row in sheet.values:
+                rows.append(row)
+                check_size(cells=len(rows) * (width := max(width, len(row))))
+            yield rows
 
 
-def _grid_size(xml: bytes) -> int:
-    cells = re.findall(rb'(?: r="|<dimension ref="\w+:)([A-Z]{0,3})(\d+)"', xml)
-    letters = max((column for column, _ in cells), key=lambda text: (len(text), text), default=b"")
-    columns = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
-    return columns * max((int(row) for _, row in cells), default=0)
+def _xls(data: bytes) -> Iterator[Sheet]:
+    import xlrd
 
+    book = xlrd.open_workbook(file_contents=data, logfile=io.StringIO())  # it would print its complaints
 
-def _xls(data: bytes) -> list[Sheet]:
-    """Opened here and not by tablib, which would let xlrd print its complaints among the results."""
-    import tablib
-    import xlrd  # type: ignore[import-untyped, unused-ignore]
+    def value(cell: xlrd.sheet.Cell) -> object:
+        if cell.ctype == xlrd.XL_CELL_DATE:
+            return xlrd.xldate_as_datetime(cell.value, book.datemode)
+        return xlrd.error_text_from_code[cell.value] if cell.ctype == xlrd.XL_CELL_ERROR else cell.value
 
-    book = xlrd.open_workbook(file_contents=data, logfile=io.StringIO())
-    datasets = [tablib.Dataset() for _ in book.sheets()]
-    for dataset, sheet in zip(datasets, book.sheets(), strict=True):
-        tablib.formats.registry.get_format("xls").import_sheet(dataset, sheet, book.datemode, headers=False)
-    return datasets
+    for sheet in book.sheets():
+        yield [list(map(value, row)) for row in sheet.get_rows()]

@@ -11,10 +11,12 @@ from pydicom import FileDataset, encaps, uid
 from indexer.errors import ImageError
 from indexer.reading import content
 from indexer.reading.dicom.tags import number, text
+from indexer.reading.formats import format_of
 from indexer.reading.pixels import Stored, check_size
 
 _END_OF_IMAGE = b"\xff\xd9"
-_EXACT = {uid.RLELossless, uid.JPEGLossless, uid.JPEGLosslessSV1, *uid.JPEGLSTransferSyntaxes}  # in any decoder
+_ITEM = b"\xfe\xff\x00\xe0"  # begins encapsulated pixel data
+_LOSSLESS, _JPEG_LS = 0xC3, 0xF7  # frame markers
 _SYNTAXES = {
     *uid.UncompressedTransferSyntaxes,
     *uid.RLETransferSyntaxes,
@@ -62,26 +64,30 @@ class Layout:
 
 
 def decode(data: bytes, layout: Layout, detail: int) -> tuple[Stored, str]:
-    """Decode the value of Pixel Data, and hash it. JPEG 2000 comes back already reduced."""
-    if layout.syntax in uid.UncompressedTransferSyntaxes:
+    """Decode the value of Pixel Data, and hash it. JPEG 2000 comes back already reduced.
+
+    The stream says what it is: archives that transcode it do not always change the transfer syntax.
+    """
+    if not data.startswith(_ITEM):
         stored = _without_unused_bits(_unpack(data, layout, layout.planar), layout)
         return stored, content.of_values(stored)
     _offsets, *fragments = encaps.generate_fragments(data)
-    stored = _decompress(frame := b"".join(fragments), layout, detail)
-    return stored, content.of_values(stored) if layout.syntax in _EXACT else content.of_stream(frame)
+    frame = b"".join(fragments)
+    if (kind := format_of(frame[:16])) == "JPEG 2000":
+        return _decode_jpeg2000(frame, layout, detail), content.of_stream(frame)
+    stored, exact = _decode_jpeg(frame, layout) if kind == "JPEG" else (_decode_rle(frame, layout), True)
+    stored = _without_unused_bits(stored, layout)
+    return stored, content.of_values(stored) if exact else content.of_stream(frame)
 
 
-def _decompress(frame: bytes, layout: Layout, detail: int) -> Stored:
-    if layout.syntax == uid.RLELossless:
-        return _without_unused_bits(_decode_rle(frame, layout), layout)
-    if layout.syntax in uid.JPEG2000TransferSyntaxes:
-        return _decode_jpeg2000(frame, layout, detail)
+def _decode_jpeg(frame: bytes, layout: Layout) -> tuple[Stored, bool]:
+    """The values, and whether every decoder gives the same."""
+    at = content.jpeg_frame(frame)
     # libjpeg would fill a stream that ends early with gray, and allocate whatever size it states.
-    if _END_OF_IMAGE not in frame.rstrip(b"\0")[-16:] or _jpeg_shape(frame) != layout.shape:
+    if _END_OF_IMAGE not in frame.rstrip(b"\0")[-16:] or struct.unpack_from(">HH", frame, at + 5) != layout.shape:
         raise ValueError("the stream does not match the header")
-    is_ls = layout.syntax in uid.JPEGLSTransferSyntaxes
-    stored = imagecodecs.jpegls_decode(frame) if is_ls else imagecodecs.jpeg8_decode(frame)
-    return _without_unused_bits(stored, layout)
+    decoder = imagecodecs.jpegls_decode if frame[at + 1] == _JPEG_LS else imagecodecs.jpeg8_decode
+    return decoder(frame), frame[at + 1] in (_LOSSLESS, _JPEG_LS)
 
 
 def _unpack(data: bytes | bytearray, layout: Layout, planar: bool) -> Stored:
@@ -108,10 +114,6 @@ def _decode_jpeg2000(frame: bytes, layout: Layout, detail: int) -> Stored:
     if shape != layout.shape or stored.itemsize > 2:
         raise ValueError("the stream does not match the header")
     return stored if stored.dtype.kind == "i" else _without_unused_bits(stored, layout)
-
-
-def _jpeg_shape(frame: bytes) -> tuple[int, int]:
-    return struct.unpack_from(">HH", frame, content.jpeg_frame(frame) + 5)
 
 
 def _without_unused_bits(stored: Stored, layout: Layout) -> Stored:

@@ -1,67 +1,72 @@
-"""The DICOM objects that are not a standard 2D mammogram. Messages never quote the file."""
+"""The DICOM objects that are not a standard 2D mammogram. Messages never quote the file's free text."""
 
 import re
 
 from pydicom import Dataset, uid
 
 from indexer.errors import ImageError
-from indexer.reading.dicom.tags import items, number, text
-
-MAGNIFIED = 1.3  # contact views state factors up to about 1.1, and magnification stands 1.5 to 2
-
-_X_RAY = {"", "MG", "RG", "OT", "CR", "DX", "DR", "SC"}
-_OTHER_KINDS = {  # modality: what to call it, and how the name of its SOP class says it
-    "CT": ("a CT image", r"\bCT\b"),
-    "MR": ("an MR image", r"\bMR\b"),
-    "US": ("an ultrasound image", "Ultrasound"),
-    "PT": ("a PET image", r"Positron|\bPET\b"),
-    "SR": ("a report", r"\bSR\b"),
-    "DOC": ("a report", "Encapsulated"),
-    "PR": ("a presentation state", "Presentation State"),
-}
-# SNOMED codes, old and new, of PS3.16 CID 4014 (views) and CID 4015 (view modifiers).
-_SPECIMEN = r"SPECIMEN|G-8310|127457009"
-_SPOT = r"\bSPOT\b|R-102D7|399055006"
-_MAGNIFICATION = r"MAGNIFI|R-102D6|399163009"
-_DISPLACED = r"DISPLACED|R-102D5|399209000|\b(?:CC|MLO|ML|LM)?ID\b"
+from indexer.reading.dicom import codes
+from indexer.reading.dicom.tags import MAGNIFIED, items, magnification, number, text
+from indexer.reading.dicom.views import code_of, view_in
+from indexer.reading.vocabulary import BLANKS
 
 
 def check_kind(tags: Dataset) -> None:
-    if reason := _other_object(tags) or _special_view(tags):
+    if reason := _other_object(tags) or _other_image(tags):
         raise ImageError(reason)
+    if special := _special_view(tags):
+        raise ImageError(f"{special}; use a standard CC or MLO view")
 
 
 def _other_object(tags: Dataset) -> str | None:
-    modality = text(tags, "Modality").upper()
-    sop_class = uid.UID(text(tags, "SOPClassUID")).name
-    for code, (name, pattern) in _OTHER_KINDS.items():
+    modality, sop_class = text(tags, "Modality").upper(), uid.UID(text(tags, "SOPClassUID")).name
+    for code, (name, pattern) in codes.OTHER_MODALITIES.items():
         if modality == code or re.search(pattern, sop_class):
             return f"{name}, not a mammogram; leave it out"
-    if modality not in _X_RAY:
+    if modality != "MG" and modality not in codes.GENERAL_X_RAY:
         return "an object of another modality, not a mammogram; leave it out"
-    image_type = text(tags, "ImageType").upper()
-    if (number(tags, "NumberOfFrames") or 1) > 1:
-        return "multi-frame tomosynthesis; use the exam's 2D view"
-    if "TOMO" in image_type and not re.search("GENERATED_2D|INSIGHT_2D", image_type):
-        return "a tomosynthesis slice or projection; use the exam's 2D view"
+    if modality != "MG" and _shows_breast(tags) is False:
+        return "a radiograph of another body part, not a mammogram; leave it out"
+    if "YES" in (text(tags, "QualityControlImage").upper(), text(tags, "QualityControlSubject").upper()):
+        return "a quality control image; leave it out"
     if "PROCESSING" in (text(tags, "PresentationIntentType") + sop_class).upper():
         return "a raw FOR PROCESSING image; use its FOR PRESENTATION twin"
     return None
 
 
-def _special_view(tags: Dataset) -> str | None:
-    codes = items(tags, "ViewCodeSequence")
-    codes += [modifier for code in (tags, *codes) for modifier in items(code, "ViewModifierCodeSequence")]
-    words = [text(code, keyword) for code in codes for keyword in ("CodeValue", "CodeMeaning")]
-    view = " ".join([text(tags, "ViewPosition"), *words]).upper()
-    remedy = "use a standard CC or MLO view"
-    if re.search(_SPECIMEN, f"{view} {text(tags, 'BodyPartExamined').upper()}"):
-        return f"a specimen radiograph; {remedy}"
-    if re.search(_SPOT, f"{view} {text(tags, 'PaddleDescription').upper()}"):
-        return f"a spot compression view; {remedy}"
-    factor = number(tags, "EstimatedRadiographicMagnificationFactor") or 1
-    if re.search(_MAGNIFICATION, view) or factor > MAGNIFIED:
-        return f"a magnified view; {remedy}"
-    if text(tags, "BreastImplantPresent").upper() == "YES" and not re.search(_DISPLACED, view):
-        return "an implant is present and not displaced; use the implant-displaced view"
+def _other_image(tags: Dataset) -> str | None:
+    types = f"{text(tags, 'ImageType')} {text(tags, 'FrameType')}".upper().split()
+    if (number(tags, "NumberOfFrames") or 1) > 1:
+        return "multi-frame tomosynthesis; use the exam's 2D view"
+    if value := next((value for value in types if value in codes.IMAGE_TYPES), None):
+        return f"{codes.IMAGE_TYPES[value]} (Image Type {value}); use the exam's standard or low-energy view"
+    if codes.TOMOSYNTHESIS.intersection(types) and codes.SYNTHETIC_2D.isdisjoint(types):
+        return "a tomosynthesis slice or projection; use the exam's 2D view"
     return None
+
+
+def _special_view(tags: Dataset) -> str | None:
+    view = view_in(tags)
+    found = [view.code, *view.modifiers]
+    found += [codes.SPOT] * ("SPOT" in text(tags, "PaddleDescription").upper())
+    found += [codes.MAGNIFIED] * (magnification(tags) > MAGNIFIED)
+    if refusal := next((code.refusal for code in found if code and code.refusal), None):
+        return refusal
+    if "SPECIMEN" in text(tags, "BodyPartExamined").upper():
+        return "a specimen radiograph"
+    if text(tags, "PartialView").upper() == "YES":
+        return "a partial view, which shows only part of the breast"
+    if text(tags, "BreastImplantPresent").upper() == "YES" and codes.DISPLACED not in view.modifiers:
+        return "an implant is present and not displaced"
+    # Plate readers know only the views of general radiography, and give one of those to a breast.
+    if view.foreign and not (text(tags, "Modality").upper() == "CR" and _shows_breast(tags)):
+        return "its view is none of mammography's"
+    return None
+
+
+def _shows_breast(tags: Dataset) -> bool | None:
+    """None if the header does not say."""
+    part, regions = text(tags, "BodyPartExamined"), items(tags, "AnatomicRegionSequence")
+    if re.search("BREAST|MAMM", part.upper()) or any(code_of(region, [codes.BREAST]) for region in regions):
+        return True
+    return False if regions or part.lower() not in BLANKS else None

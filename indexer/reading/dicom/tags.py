@@ -9,12 +9,15 @@ from typing import Any, BinaryIO
 from pydicom import Dataset, FileDataset, filereader, uid
 
 from indexer.errors import ImageError
-from indexer.reading.mammogram import Header
-from indexer.reading.vocabulary import laterality_of, patient_of, view_of
 
 HEADER_LIMITS = (2**17, 2**23)  # bytes: what holds nearly every header, then one with overlays and icons
 SPACING_RANGE = (0.01, 1.0)  # mm: from the finest film scan to a preview; some writers store nonsense
+MAGNIFIED = 1.3  # contact views state factors up to about 1.1, and magnification stands 1.5 to 2
 _PIXEL_DATA = (b"\xe0\x7f\x10\x00", b"\x7f\xe0\x00\x10")
+_MACROS = (
+    *("FrameVOILUTSequence", "PixelValueTransformationSequence", "PixelMeasuresSequence", "FrameAnatomySequence"),
+    *("FramePixelDataPropertiesSequence", "XRay3DFrameTypeSequence"),
+)
 
 
 def read_tags(stream: BinaryIO) -> tuple[FileDataset, int | None]:
@@ -31,9 +34,18 @@ def read_tags(stream: BinaryIO) -> tuple[FileDataset, int | None]:
                 raise
             continue
         at = buffer.tell()
+        _lift_functional_groups(tags)
         if head[at : at + 4] in _PIXEL_DATA and at + 12 <= len(head):
             return tags, at + (12 if head[at + 4 : at + 6] in (b"OB", b"OW", b"UN") else 8)
     return tags, None
+
+
+def _lift_functional_groups(tags: Dataset) -> None:
+    """An enhanced object keeps its first frame's window, spacing and laterality two sequences down (PS3.3 C.7.6.16)."""
+    for group in (*items(tags, "PerFrameFunctionalGroupsSequence")[:1], *items(tags, "SharedFunctionalGroupsSequence")):
+        for macro in _MACROS:
+            for item in items(group, macro)[:1]:
+                tags.update({tag: item.get_item(tag) for tag in item.keys() if tag not in tags})  # noqa: SIM118 (unparsed)
 
 
 def _refuse_deflated(head: bytes) -> None:
@@ -70,18 +82,6 @@ def number(tags: Dataset, keyword: str) -> float | None:
     return first if math.isfinite(first) else None
 
 
-def header_of(tags: Dataset) -> Header:
-    """The allow-list: no other tag leaves this package."""
-    coded_views = [text(code, "CodeMeaning") for code in items(tags, "ViewCodeSequence")]
-    return Header(
-        patient=patient_of(text(tags, "PatientID")),
-        study=text(tags, "StudyInstanceUID") or None,
-        view=view_of(text(tags, "ViewPosition") or "".join(coded_views[:1])),
-        laterality=laterality_of(text(tags, "ImageLaterality") or text(tags, "Laterality")),
-        instance=text(tags, "SOPInstanceUID") or None,
-    )
-
-
 def study_date_of(tags: Dataset) -> str | None:
     try:
         return date.fromisoformat(text(tags, "StudyDate").replace(".", "")).isoformat()
@@ -89,9 +89,14 @@ def study_date_of(tags: Dataset) -> str | None:
         return None
 
 
+def magnification(tags: Dataset) -> float:
+    return max(number(tags, "EstimatedRadiographicMagnificationFactor") or 1, 1)
+
+
 def spacing_of(tags: Dataset) -> float | None:
-    for keyword in ("PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing"):
-        spacing = number(tags, keyword)
+    """In the breast. Pixel Spacing that only repeats the detector's has not been corrected (PS3.3 10.7.1.1)."""
+    at_detector = number(tags, "ImagerPixelSpacing")
+    for spacing in (number(tags, "PixelSpacing"), at_detector, number(tags, "NominalScannedPixelSpacing")):
         if spacing and SPACING_RANGE[0] <= spacing <= SPACING_RANGE[1]:
-            return spacing
+            return spacing / magnification(tags) if spacing == at_detector else spacing
     return None

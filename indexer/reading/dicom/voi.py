@@ -11,6 +11,7 @@ from indexer.reading.pixels import Stored, white_of
 
 Levels = NDArray[np.float64]
 
+MAX_CLIPPED = 0.15  # share of the pixels that a LUT may show as its last entry
 AVERAGE_FRINGE = 1  # reduced pixels beside pure padding that averaging has mixed with it
 WAVELET_FRINGE = 4  # the same for JPEG 2000, whose filters ring on both sides of an edge
 
@@ -22,7 +23,8 @@ def apply_voi(stored: Stored, tags: Dataset, layout: Layout) -> NDArray[np.float
     positions = np.subtract(stored, darkest, dtype=np.intp)
     is_padding = _padding_levels(levels, tags, layout)
 
-    table = _voi(_modality(levels.astype(np.float64), tags, layout), tags, layout)
+    rescaled = _modality(levels.astype(np.float64), tags, layout)
+    table = _voi(rescaled, rescaled[positions[::8, ::8]], tags, layout)
     if table is None or not np.ptp(table) > 0:  # A window that shows nothing is a leftover from an edit.
         image = stored[~is_padding[positions]] if is_padding.any() else stored
         table = _by_bit_depth(levels, image, tags, layout)
@@ -61,10 +63,10 @@ def _modality(levels: Levels, tags: Dataset, layout: Layout) -> Levels:
     return levels * (number(tags, "RescaleSlope") or 1) + (number(tags, "RescaleIntercept") or 0)
 
 
-def _voi(levels: Levels, tags: Dataset, layout: Layout) -> Levels | None:
-    """The first LUT, else the first window (C.11.2.1.2 and C.11.2.1.3)."""
+def _voi(levels: Levels, sample: Levels, tags: Dataset, layout: Layout) -> Levels | None:
+    """The first LUT that fits a `sample` of the pixels, else the first window (C.11.2.1.2 and C.11.2.1.3)."""
     for lut in items(tags, "VOILUTSequence"):
-        if (found := _look_up(levels, lut, layout)) is not None:
+        if (found := _look_up(levels, lut, layout)) is not None and _fits(lut, sample, layout):
             return found[0] / found[1]
     centre, width = number(tags, "WindowCenter"), number(tags, "WindowWidth")
     if centre is None or width is None or width <= 0:
@@ -75,6 +77,14 @@ def _voi(levels: Levels, tags: Dataset, layout: Layout) -> Levels | None:
     if function != "LINEAR_EXACT" and width > 1:
         centre, width = centre - 0.5, width - 1
     return np.clip((levels - centre) / width + 0.5, 0, 1)
+
+
+def _fits(lut: Dataset, sample: Levels, layout: Layout) -> bool:
+    """A LUT that was made for fewer bits covers a small part of the range, and shows the rest as one value."""
+    count, first, _ = map(int, values(lut, "LUTDescriptor"))
+    count, varied = count or 2**16, sample[(sample > sample.min()) & (sample < sample.max())]
+    beyond = np.count_nonzero(varied >= _stored_value(first, layout) + count)
+    return bool(2 * count > np.ptp(sample) or beyond <= MAX_CLIPPED * varied.size)
 
 
 def _look_up(levels: Levels, lut: Dataset, layout: Layout) -> tuple[Levels, float] | None:

@@ -29,10 +29,11 @@ def test_a_binary_mask_is_all_tissue(film, value):
     assert dice(is_tissue(found), is_tissue(film.mask)) > 0.99
 
 
-def test_dense_tissue_is_found_where_the_mask_has_none(film):
+def test_dense_tissue_is_found_under_a_binary_mask_and_not_under_one_of_fat(film):
     image = mammogram(film.pixels)
-    found = stored_mask(image, segment(image, np.where(film.mask == DENSE, FAT, film.mask)))
-    assert dice(found == DENSE, film.mask == DENSE) > 0.8
+    found = stored_mask(image, segment(image, is_tissue(film.mask) * np.uint8(255)))
+    assert dice(found == DENSE, film.mask == DENSE) > 0.75
+    assert segment(image, np.where(film.mask == DENSE, FAT, film.mask)).percent_density == 0
 
 
 def test_an_empty_mask_is_refused(film):

@@ -25,6 +25,11 @@ def test_files_without_a_suffix_count_by_content(tmp_path):
     assert ids(tmp_path, "1.2.840.113.5", "IM0001", content=DICOM) == ["1.2.840.113.5", "IM0001"]
 
 
+def test_among_dicom_a_damaged_file_without_a_suffix_is_listed(tmp_path):
+    assert ids(tmp_path, "a/IM0002", "b/1.2.840.5", "LICENSE", "notes.txt") == []
+    assert ids(tmp_path, "a/IM0001", content=DICOM) == ["a/IM0001", "a/IM0002", "b/1.2.840.5"]
+
+
 def test_strays_are_passed_over(tmp_path):
     ids(tmp_path, ".DS_Store", "._x.png", "Thumbs.db", "Info.txt", "README", "x.cbir/a.png", ".git/a.png")
     ids(tmp_path, "notes.txt", content=b"P2 is the second patient")

@@ -1,18 +1,19 @@
 import csv
 import io
-from collections import Counter
+import re
+import zipfile
 from pathlib import Path
 
 import openpyxl
 import pytest
-import tablib
 from hypothesis import given
 from hypothesis import strategies as st
 
-from indexer.collection.folder import ImageFile, find_images, without_suffix
-from indexer.collection.labels import Columns, Label, patient_from_name, read_labels
+from indexer.collection.folder import ImageFile, without_suffix
+from indexer.collection.labels import Columns, Label, read_labels
 from indexer.density import BINARY, BIRADS, MIAS
 from indexer.errors import TableError
+from tests import workbooks
 
 CLEAN = "file,patient,density,site\nx.png,1,b,Zürich\ny.png,2,d,Zürich\n"
 EXAMPLE = Path(__file__).parents[3] / "data" / "labels.example.csv"
@@ -22,16 +23,6 @@ def files_named(names):
     return [ImageFile(without_suffix(name), Path("/data/images", name)) for name in names]
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(table, *names, files=None, **options):
-        path = tmp_path / "labels.csv"
-        path.write_bytes(table.encode() if isinstance(table, str) else table)
-        return read_labels(path, files or files_named(names or ["x.png", "y.png"]), **options)
-
-    return read
-
-
 def densities(labelling):
     return {id: label.density for id, label in labelling.labels.items()}
 
@@ -39,7 +30,14 @@ def densities(labelling):
 def workbook(kind):
     rows = [("Labels", "", "", ""), ("file", "patient", "density", "site")]
     rows += [("x.png", 1.0, 2.0, "Zürich"), ("y.png", 2, 4, "Zürich")]
-    return tablib.Databook([tablib.Dataset(["Notes"], title="a"), tablib.Dataset(*rows, title="b")]).export(kind)
+    return workbooks.workbook(kind, [["Notes"]], rows)
+
+
+def with_dimension(element):
+    with zipfile.ZipFile(io.BytesIO(workbook("xlsx"))) as old, zipfile.ZipFile(buffer := io.BytesIO(), "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(rb"<dimension [^>]*/>", element, old.read(name)))
+    return buffer.getvalue()
 
 
 SAVINGS = {
@@ -60,6 +58,8 @@ SAVINGS = {
     "data frame": ",file,patient,density,site\n0,x.png,1.0,2.0,Zürich\n1,y.png,2.0,4.0,Zürich\n",
     "xlsx": workbook("xlsx"),
     "xls": workbook("xls"),
+    "no dimension": with_dimension(b""),
+    "a wrong dimension": with_dimension(b'<dimension ref="A1"/>'),
 }
 
 
@@ -69,7 +69,9 @@ def test_the_same_table_saved_otherwise(name, read):
     assert read(CLEAN).labels["x"] == Label("1", "b", {"site": "Zürich"})
 
 
-@pytest.mark.parametrize("cell", ["b", "B", "2", "2.0", '"2,0"', "II", "DENSITY B", "ACR-2", "BI-RADS b"])
+@pytest.mark.parametrize(
+    "cell", ["b", "B", "2", "2.0", '"2,0"', "II", "DENSITY B", "ACR-2", "BI-RADS b", "26%-50%", "25 – 50 %"]
+)
 def test_spellings_of_a_class(cell, read):
     assert densities(read(f"file,density\nx,{cell}\n")) == {"x": "b"}
 
@@ -84,6 +86,8 @@ def test_spellings_of_a_class(cell, read):
         ("D D F", None, MIAS, ["D", "D"]),
         ("Dense non_dense", None, BINARY, ["dense", "non-dense"]),
         ("dense fatty", None, MIAS, ["D", "F"]),
+        ("0%-25% 76%-100%", None, BIRADS, ["a", "d"]),
+        ("<25% 51-75", None, BIRADS, ["a", "c"]),
         ("0 4", None, BIRADS, [None, "d"]),
         ("NA -", None, None, [None, None]),
     ],
@@ -102,6 +106,8 @@ def test_the_scale_is_decided_for_the_whole_column(cells, known, scale, classes,
         ("Title\nfile,density\nx,a\ny,mild\n", 'row 4: the density "mild" is unknown'),
         ("file,patient,density\nx,4.04711E+11,a\n", "row 2: .* rounded the patient's number"),
         ("file,density\nx,-1\n", "row 2: .* is unknown"),
+        ("file,density\nx,N\n", "row 2: .* is unknown"),
+        ("file,density\nx,5\n", "row 2: .* is unknown"),
         ("file,density\nx,0.4\n", "row 2: .* is unknown"),
         ("file,density\nx,F\ny,c\n", "row 3: .* not on the scale"),
         ("file,density\nx,D\ny,D\n", "row 2: .* MIAS or BI-RADS"),
@@ -178,6 +184,10 @@ def test_an_error_never_quotes_a_patient(read):
     assert str(error.value).endswith("rows 2 and 4 give x two patients; keep one")
 
 
+def test_removed_is_a_value_like_any_other(read):
+    assert read("file,density,implant\nx,a,removed\n", keep=["implant"]).labels["x"].metadata == {"implant": "removed"}
+
+
 def test_rows_and_files_left_over_are_listed(read):
     labelling = read("file,density\nx,a\ngone,b\ngone,b\n,c\nTotal,322\n")
     assert labelling.labels["x"].patient is None
@@ -230,94 +240,3 @@ def test_the_example_table():
     with EXAMPLE.open() as stream:
         labelling = read_labels(EXAMPLE, files_named(row["file"] for row in csv.DictReader(stream)))
     assert set(densities(labelling).values()) == {*BIRADS, None}
-
-
-@pytest.mark.parametrize(
-    ("id", "patient"),
-    [("mdb013", "7"), ("raw/MDB014", "7"), ("mdb0134", None), ("x", None), ("123_0a1b_MG_L_CC_ANON", "0a1b")],
-)
-def test_patient_from_name(id, patient):
-    assert patient_from_name(id) == patient
-
-
-def test_mias(read):
-    table = (
-        "  A DATABASE\n\n1st column: reference, then tissue; then class\n=====\n"
-        "mdb901 F MISC B 1 2 3\nmdb901 F MISC M 4 5 6\nmdb902 F NORM \nmdb903 D CALC M *NOTE 3*\n=====\n"
-    )
-    labels = read(table, "mdb901.pgm", "mdb902.pgm", "mdb903.pgm").labels.values()
-    assert [(label.patient, label.density, label.metadata["findings"]) for label in labels] == [
-        ("451", "F", "MISC B; MISC M"),
-        ("451", "F", "NORM"),
-        ("452", "D", "CALC M"),
-    ]
-
-
-FILM = "Mass-Test_P_90001_LEFT_CC"
-CBIS = (
-    "patient_id,breast density,left or right breast,image view,pathology,image file path,ROI mask file path\n"
-    f'P_90001,3,LEFT,CC,BENIGN,{FILM}/1.3.6.1/1.3.6.2/000000.dcm,"{FILM}_1/1.3.6.3/1.3.6.4/000000.dcm\n"\n'
-    f'P_90001,3,LEFT,CC,MALIGNANT,"{FILM}/1.3.6.1/1.3.6.2/000000.dcm\n",{FILM}_2/1.3.6.5/1.3.6.6/000000.dcm\n'
-    "P_90002,0,RIGHT,MLO,BENIGN,Calc-Test_P_90002_RIGHT_MLO/1.3.6.7/1.3.6.8/000000.dcm,\n"
-)
-
-
-@pytest.mark.parametrize(
-    ("film", "lesion"),
-    [
-        (f"{FILM}/1.3.6.1/1.3.6.2/000000.dcm", f"{FILM}_1/1.3.6.3/1.3.6.4/000000.dcm"),
-        (
-            f"CBIS-DDSM/{FILM}/10-04-2016-DDSM-1/1.000000-full mammogram images-2/1-1.dcm",
-            f"CBIS-DDSM/{FILM}_1/10-04-2016-DDSM-3/1.000000-ROI mask images-4/1-1.dcm",
-        ),
-        ("jpeg/1.3.6.2/1-211.jpg", "jpeg/1.3.6.4/1-212.jpg"),
-        (f"{FILM}.png", f"{FILM}_1.png"),
-        (f"{FILM}_FULL.png", f"{FILM}_MASK_1.png"),
-    ],
-)
-def test_cbis_ddsm_in_each_download_layout(film, lesion, read):
-    assert read(CBIS, film, lesion, "Calc-Test_P_90002_RIGHT_MLO/1-1.dcm").labels == {
-        without_suffix(film): Label(
-            "P_90001", "c", {"laterality": "L", "view": "CC", "pathology": "BENIGN; MALIGNANT"}
-        ),
-        "Calc-Test_P_90002_RIGHT_MLO/1-1": Label(
-            "P_90002", None, {"laterality": "R", "view": "MLO", "pathology": "BENIGN"}
-        ),
-    }
-
-
-def test_inbreast(read):
-    table = "Patient ID;Patient age;Laterality;View;File Name;ACR;Bi-Rads\nremoved;removed;L;CC;12345678;2;4a\n"
-    (label,) = read(table, "AllDICOMs/12345678_0a1b_MG_L_CC_ANON.dcm").labels.values()
-    assert label == Label(None, "b", {"laterality": "L", "view": "CC", "bi_rads": "4a"})
-
-
-@pytest.mark.parametrize("joint", ["/", "_"])
-def test_rsna(joint, read):
-    table = "patient_id,image_id,laterality,view,BIRADS,density\n10,5,L,CC,0,C\n11,5,R,MLO,1,\n12,5,R,CC,1,A\n"
-    labelling = read(table, f"10{joint}5.dcm", f"11{joint}5.dcm")
-    assert densities(labelling) == {f"10{joint}5": "c", f"11{joint}5": None}
-
-
-def test_vindr(read):
-    table = "study_id,image_id,view_position,breast_birads,breast_density\ns1,f0e,CC,BI-RADS 2,DENSITY C\n"
-    assert read(table, "images/s1/f0e.dicom").labels == {
-        "images/s1/f0e": Label("s1", "c", {"study": "s1", "view": "CC", "breast_birads": "BI-RADS 2"})
-    }
-
-
-def test_the_published_mias_table(data):
-    labels = read_labels(data / "mias" / "Info.txt", find_images(data / "mias" / "roi")).labels
-    assert Counter(label.density for label in labels.values()) == {"F": 106, "G": 104, "D": 112}
-    assert len({label.patient for label in labels.values()}) == 161
-    assert labels["mdb144"].metadata["severity"] == "benign; malignant"
-
-
-@pytest.mark.parametrize(("kind", "films", "unlabelled"), [("mass", 361, 0), ("calc", 284, 2)])
-def test_the_published_cbis_tables(kind, films, unlabelled, data):
-    table = data / "tables" / f"{kind}_case_description_test_set.csv"
-    with table.open(newline="") as stream:
-        names = {row[key].strip() for row in csv.DictReader(stream) for key in row if key.endswith("path")}
-    classes = list(densities(read_labels(table, files_named(names))).values())
-    assert (len(classes), classes.count(None)) == (films, unlabelled)
-    assert read_labels(table, files_named(names)).private_columns == ()

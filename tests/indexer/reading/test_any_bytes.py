@@ -4,7 +4,15 @@ import tracemalloc
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.indexer.reading.damage import damaged, image_samples, is_read, table_samples
+from tests.indexer.reading.damage import (
+    damaged,
+    degenerate,
+    image_samples,
+    is_described,
+    is_read,
+    table_samples,
+    zip_samples,
+)
 
 BEGINNINGS = [
     b"",
@@ -19,7 +27,7 @@ BEGINNINGS = [
 
 def test_damaged_files_give_an_answer_or_a_named_error_in_silence(tmp_path, capfd, caplog):
     chance = random.Random(0)
-    samples = image_samples(tmp_path) | table_samples()
+    samples = image_samples(tmp_path) | table_samples() | zip_samples(tmp_path)
     assert all(is_read(name, data, tmp_path) for name, data in samples.items())
     caplog.clear()
     tracemalloc.start()
@@ -33,6 +41,11 @@ def test_damaged_files_give_an_answer_or_a_named_error_in_silence(tmp_path, capf
     assert peak < 300e6
     assert capfd.readouterr() == ("", "")
     assert not caplog.records
+
+
+def test_degenerate_images_are_refused_or_described():
+    chance = random.Random(0)
+    assert {is_described(degenerate(chance), chance.choice(["film", "roi"])) for _ in range(150)} == {True, False}
 
 
 @given(st.sampled_from(BEGINNINGS), st.binary(max_size=300))

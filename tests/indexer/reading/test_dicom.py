@@ -6,6 +6,7 @@ from pydicom import uid
 from pydicom.pixels import apply_modality_lut, apply_voi_lut
 
 from indexer.errors import ImageError
+from indexer.reading.dicom import codes
 from indexer.reading.image import read_image
 from indexer.reading.mammogram import Header
 from tests.dicom_files import SYNTAXES, item, lut, write_dicom
@@ -133,6 +134,9 @@ def test_the_header_keeps_only_the_allow_list(write):
         {"Modality": "RG", "SOPClassUID": uid.SecondaryCaptureImageStorage},
         {"Modality": "OT", "NumberOfFrames": 1},
         {"ImageType": ["DERIVED", "PRIMARY", "TOMOSYNTHESIS", "GENERATED_2D"]},
+        {"ImageType": ["ORIGINAL", "PRIMARY", "TOMO_2D"]},
+        {"ImageType": ["DERIVED", "PRIMARY", "POST_CONTRAST", "", "LOW_ENERGY"], "PartialView": "NO"},
+        {"Modality": "CR", "BodyPartExamined": "BREAST", "ViewPosition": "AP"},
         {"EstimatedRadiographicMagnificationFactor": 1.073},
         {"BreastImplantPresent": "YES", "ViewCodeSequence": view("", modifier=("399209000", ""))},
     ],
@@ -145,6 +149,67 @@ def test_read_with_an_empty_header(tags, write):
 @pytest.mark.parametrize(("stated", "used"), [(None, 0.094), ([0.07, 0.07], 0.07), ([74.7, 46.5], 0.094)])
 def test_spacing(stated, used, write):
     assert read_image(write(PixelSpacing=stated, ImagerPixelSpacing=[0.094, 0.094])).spacing == used
+
+
+@pytest.mark.parametrize(("stated", "used"), [(None, 0.1), ([0.107] * 2, 0.1), ([0.09] * 2, 0.09)])
+def test_the_detectors_spacing_is_divided_by_the_magnification(stated, used, write):
+    path = write(PixelSpacing=stated, ImagerPixelSpacing=[0.107] * 2, EstimatedRadiographicMagnificationFactor=1.07)
+    assert read_image(path).spacing == pytest.approx(used)
+
+
+@pytest.mark.parametrize(
+    ("tags", "expected"),
+    [
+        ({"ViewPosition": "RCCID", "BreastImplantPresent": "YES"}, "CC"),
+        ({"ViewCodeSequence": view("oblique médio-latérale", "399368009")}, "MLO"),
+        ({"ViewCodeSequence": view("Spot-Ansicht", "R-10242"), "ViewPosition": "MLO"}, "CC"),
+        *(
+            ({"ViewPosition": stated}, one)
+            for stated, one in {"L MLO": "MLO", "LMO": "LMO", "LML": "ML", "LM": "LM", "SIO": "SIO"}.items()
+        ),
+    ],
+)
+def test_the_view_comes_from_its_code_or_abbreviation(tags, expected, write):
+    assert read_image(write(SpecificCharacterSet="ISO_IR 192", **tags)).header.view == expected
+
+
+def test_the_table_of_codes_is_the_standards():
+    from pydicom.sr.codedict import codes as standard
+    from pydicom.sr.coding import snomed_mapping
+
+    for ours, theirs in ((codes.VIEWS, standard.cid4014), (codes.MODIFIERS, standard.cid4015)):
+        pairs = {(code.value, snomed_mapping["SCT"][code.value]) for code in theirs.concepts.values()}
+        assert {(code.snomed_ct, code.snomed_rt) for code in ours if code.abbreviation != "XCC"} == pairs
+
+
+def test_a_synthetic_view_has_its_tags_in_functional_groups(write):
+    shared = item(
+        PixelMeasuresSequence=[item(PixelSpacing=[0.09, 0.09])], FrameAnatomySequence=[item(FrameLaterality="R")]
+    )
+    path = write(
+        RAMP,
+        SOPClassUID=uid.BreastTomosynthesisImageStorage,
+        ImageType=["DERIVED", "PRIMARY", "TOMOSYNTHESIS", "GENERATED_2D"],
+        NumberOfFrames=1,
+        SharedFunctionalGroupsSequence=[shared],
+        PerFrameFunctionalGroupsSequence=[item(FrameVOILUTSequence=[item(WindowCenter=1000, WindowWidth=500)])],
+    )
+    found = read_image(path)
+    assert (found.spacing, found.header.laterality) == (0.09, "R")
+    assert np.array_equal(found.pixels, read_image(write(RAMP, WindowCenter=1000, WindowWidth=500)).pixels)
+
+
+@pytest.mark.parametrize("window", [{}, {"WindowCenter": 1000, "WindowWidth": 500}])
+def test_a_lut_for_fewer_bits_is_passed_over(window, write):
+    plain = read_image(write(RAMP, **window)).pixels
+    assert np.array_equal(read_image(write(RAMP, VOILUTSequence=[lut(range(256), 0, 8)], **window)).pixels, plain)
+
+
+@pytest.mark.parametrize("header", ["jpeg-lossless", "jpeg2000", "rle"])
+@pytest.mark.parametrize("stream", ["jpeg2000", "jpeg-ls", "jpeg-lossless", "rle"])
+def test_a_stream_is_read_as_what_it_is(stream, header, write):
+    data = pydicom.dcmread(write(RAMP, stream)).PixelData
+    assert np.allclose(read_image(write(RAMP, header, PixelData=data)).pixels, RAMP / 4095)
 
 
 def test_a_file_without_preamble_is_read(write):
@@ -174,6 +239,22 @@ def test_a_long_header_and_an_icon_are_stepped_over(write):
         ({"ViewCodeSequence": view("", "G-8310")}, "specimen"),
         ({"ViewPosition": "SPECIMEN"}, "specimen"),
         ({"BreastImplantPresent": "YES"}, "implant"),
+        ({"ImageType": ["DERIVED", "PRIMARY", "POST_CONTRAST", "SUBTRACTION"]}, "contrast subtraction"),
+        ({"ImageType": ["DERIVED", "PRIMARY", "POST_CONTRAST", "", "HIGH_ENERGY"]}, "high-energy"),
+        ({"ImageType": ["ORIGINAL", "PRIMARY", "STEREO_SCOUT"]}, "biopsy .Image Type STEREO_SCOUT"),
+        ({"ImageType": ["ORIGINAL", "PRIMARY", "PREFIRE_MINUS"]}, "biopsy .Image Type PREFIRE_MINUS"),
+        ({"ImageType": ["DERIVED", "PRIMARY", "POSTMARKER", "GENERATED_2D"]}, "biopsy"),
+        ({"QualityControlImage": "YES"}, "quality control"),
+        ({"PartialView": "YES"}, "partial view"),
+        ({"Modality": "DX", "BodyPartExamined": "CHEST"}, "another body part"),
+        ({"Modality": "CR", "AnatomicRegionSequence": view("Thorax", "51185008")}, "another body part"),
+        ({"Modality": "DX", "ViewPosition": "PA"}, "none of mammography's"),
+        ({"ViewPosition": "CV"}, "cleavage"),
+        ({"ViewPosition": "AT"}, "axillary tail"),
+        ({"ViewPosition": "LCCRL"}, "rolled"),
+        ({"ViewPosition": "RMCC"}, "magnified"),
+        ({"ViewPosition": "SMLO"}, "spot"),
+        ({"ViewPosition": "CC", "ViewCodeSequence": view("", "R-10242", ("399110001", "tangentielle"))}, "tangential"),
         ({"Modality": "CT"}, "CT"),
         ({"Modality": None, "SOPClassUID": uid.MRImageStorage}, "MR"),
         ({"Modality": "SR", "PixelData": None}, "report"),

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from indexer.collection.folder import find_images
+from indexer.drawing.phantom import phantom
 from indexer.errors import ImageError
 from indexer.reading.image import read_image
 from tests.resavings import COPIES, EDITS, deepen
@@ -218,3 +219,13 @@ def test_a_png_imports_no_other_reader(film, tmp_path):
 def test_real_images_are_read(data):
     files = find_images(data / "digital") + find_images(data / "ddsm")[::50] + find_images(data / "mias")[::50]
     assert all(read_image(file.path).pixels.max() > 0.4 for file in files)
+
+
+@pytest.mark.parametrize("kind", ["JPEG2000", "JPEG", "PNG", "WEBP"])
+@pytest.mark.parametrize("share", [0.05, 0.6])
+def test_a_file_that_ends_in_zeros_is_damaged(kind, share):
+    Image.fromarray(phantom(0.4, 1).pixels).save(buffer := io.BytesIO(), kind, quality=98)
+    whole = buffer.getvalue()
+    assert read_image(whole + bytes(5000 * (kind != "WEBP"))).stored_shape == (1024, 768)
+    with pytest.raises(ImageError, match="damaged"):
+        read_image(whole[: int(share * len(whole))].ljust(len(whole), b"\0"))

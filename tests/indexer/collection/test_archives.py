@@ -1,0 +1,57 @@
+import zipfile
+
+import pytest
+
+import cbir
+from indexer.collection.folder import find_images
+from indexer.reading import archives
+from tests.collection import counts, save
+
+
+def zipped(path, files, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(path, "w", method) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return path
+
+
+def test_a_zip_is_read_as_its_folder_is(collection, built, tmp_path):
+    files = {f"films/{path.name}": path.read_bytes() for path in collection.films.iterdir()}
+    archive = zipped(tmp_path / "a.zip", files | {"t.csv": collection.labels.read_bytes(), "__MACOSX/._a.png": b""})
+    with cbir.Index.build(archive, archive / "t.csv", path=tmp_path / "x") as index:
+        assert index.query(collection.film).probabilities == built.query(collection.film).probabilities
+        assert counts(index.add(archive, progress=lambda *step: pytest.fail("decoded again"))) == (0, 0, 36)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.zip", "x"]
+
+
+def test_a_zip_in_a_folder_is_searched_unless_it_was_unpacked(tmp_path):
+    image = save(tmp_path / "done/a.png", 0).read_bytes()
+    zipped(tmp_path / "done.zip", {"a.png": image})
+    zipped(tmp_path / "more.ZIP", {"w\\b.png": image, "inner.zip": b"PK\x03\x04", "notes.txt": b"", "empty/": b""})
+    (tmp_path / "cut.zip").write_bytes(b"PK\x03\x04")
+    assert [file.id for file in find_images(tmp_path)] == ["cut.zip", "done/a", "more/inner.zip", "more/w/b"]
+    cut, plain, inner, packed = cbir.measure(tmp_path)
+    assert ("not a whole zip" in cut.reason, "unpack it" in inner.reason, packed.score) == (True, True, plain.score)
+
+
+def test_no_name_in_a_zip_leads_out_of_the_output_folder(tmp_path):
+    image = save(tmp_path / "a.png", 0).read_bytes()
+    archive = zipped(tmp_path / "a.zip", {"../../up.png": image, "/root.png": image})
+    assert [one.mask for one in cbir.segment_files(archive, tmp_path / "out")] == [
+        str(tmp_path / f"out/{name}.mask.png") for name in ("root", "up")
+    ]
+
+
+def test_a_damaged_or_huge_file_in_a_zip_is_refused_alone(tmp_path, monkeypatch):
+    image = save(tmp_path / "a.png", 0).read_bytes()
+    archive = zipped(tmp_path / "a.zip", {"a.png": image, "b.png": image, "c.png": image * 3}, zipfile.ZIP_STORED)
+    archive.write_bytes(archive.read_bytes().replace(b"IEND", b"IENX", 1))
+    monkeypatch.setattr(archives, "MAX_BYTES", 2 * len(image))
+    damaged, sound, huge = cbir.measure(archive)
+    assert ("damaged" in damaged.reason, sound.status, "limit" in huge.reason) == (True, "ok", True)
+
+
+def test_a_zip_that_unpacks_to_far_more_than_itself_is_refused_unread(tmp_path, monkeypatch):
+    monkeypatch.setattr(archives, "FREE_BYTES", 10**6)
+    with pytest.raises(cbir.CollectionError, match=r"bomb\.zip: .* past the limit"):
+        cbir.measure(zipped(tmp_path / "bomb.zip", {"a.dcm": bytes(2 * 10**6)}))
