@@ -7,8 +7,8 @@ from typer import Argument, Option
 
 from indexer.errors import OptionError
 
-Images = Annotated[Path, Argument(metavar="IMAGES", help="A folder of mammograms, searched with its subfolders.")]
-Files = Annotated[list[Path], Argument(metavar="FILE_OR_FOLDER...", help="Mammograms, or folders of them.")]
+Images = Annotated[Path, Argument(metavar="IMAGES", help="A folder or zip of mammograms, with its subfolders.")]
+Files = Annotated[list[Path], Argument(metavar="FILE_OR_FOLDER...", help="Mammograms, or folders or zips of them.")]
 IndexPath = Annotated[Path, Option("--index", metavar="DIR", help="The index folder.")]
 Labels = Annotated[Path | None, Option(metavar="TABLE", help="A table with the columns file, patient and density.")]
 FileColumn = Annotated[str | None, Option(metavar="NAME", help="The table's column of file names.")]

@@ -83,8 +83,9 @@ def _form(boundary: bytes | None, name: str, images: dict[str, bytes]) -> Iterat
         unique = (file.file_name or b"").decode(errors="backslashreplace") or name
         while unique in images:
             unique += f" ({len(images) + 1})"
-        with cast(BytesIO, file.file_object) as content:
-            images[unique] = content.getvalue()
+        content = cast(BytesIO, file.file_object)
+        images[unique] = content.getvalue()
+        content.truncate(0)  # frees it, where closing it would break the parser's last flush
 
     parser = FormParser(
         "multipart/form-data",

@@ -1,6 +1,5 @@
 """Find the breast on an image, be that a positive or a negative, and cut it out."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,13 +9,11 @@ from numpy.typing import NDArray
 
 from indexer.anatomy.artefacts import without_seam
 from indexer.anatomy.geometry import Affine, Field, Patch, blur, quantiles, stretch
-from indexer.anatomy.outline import Outline, no_outline, sketch_of
-from indexer.anatomy.pairs import halves
+from indexer.anatomy.outline import Outline, no_outline
 from indexer.anatomy.plausible import is_typical, objection, reads_better
 from indexer.anatomy.skin import find_outline
-from indexer.errors import ImageError, NoOutlineError
+from indexer.errors import NoOutlineError
 from indexer.network.canvas import SHAPE
-from indexer.network.inference import assess
 
 BREAST_AREA = 115_000
 """Pixels of a usual breast in its picture, muscle included. The image is smoothed to this resolution."""
@@ -26,8 +23,6 @@ CLEAR_AIR = 0.01
 """Share of the range from air to bright tissue: air that varies more may be a negative's breast."""
 FLAT_WHITE = 0.012
 """Share of the image's range within which gray values count as one."""
-SURELY_BREAST = 0.9
-"""The network's probability for each half of an image, above which that is two mammograms."""
 
 
 @dataclass(frozen=True)
@@ -39,8 +34,7 @@ class Breast:
 
     @classmethod
     def on(cls, film: Patch, outline: Outline) -> Self:
-        stored_area = cv2.countNonZero(outline.breast) * abs(np.linalg.det(outline.sketch.to_stored))
-        return cls(outline, film.smoothed((stored_area / BREAST_AREA) ** 0.5))
+        return cls(outline, film.smoothed((outline.stored_area / BREAST_AREA) ** 0.5))
 
     def to_stored(self, shape: tuple[int, ...]) -> Affine:
         """From the breast's bounding box, drawn at `shape`, to the file."""
@@ -54,13 +48,10 @@ class Breast:
         return cv2.resize(blur(self.outline.breast * np.float32(255), 1).astype(np.uint8), shape[::-1]) > 127
 
 
-def find_breast(film: Patch) -> tuple[Patch, Outline]:
+def find_breast(film: Patch, sketch: Patch) -> tuple[Patch, Outline]:
     """The film as a positive, and the outline of its breast."""
-    sketch = sketch_of(film)
-    if _is_pair(film, sketch) or (_has_white_air(sketch) and _is_pair(film, sketch, negative=True)):
-        raise ImageError("shows two breasts; save each view as an image of its own")
     try:
-        positive = _breast_on(sketch)
+        positive = breast_on(sketch)
     except NoOutlineError:
         if (negative := _negative_outline(sketch)) and is_typical(negative):
             return film.inverted(), negative
@@ -71,29 +62,18 @@ def find_breast(film: Patch) -> tuple[Patch, Outline]:
     return film, positive
 
 
-def _breast_on(sketch: Patch) -> Outline:
+def breast_on(sketch: Patch) -> Outline:
     outline = find_outline(sketch)
     if reason := objection(outline):
         raise no_outline(reason)
     return outline
 
 
-def _is_pair(film: Patch, sketch: Patch, *, negative: bool = False) -> bool:
-    """Both halves must have a breast's outline, and look like a mammogram to the network."""
-    for pair in halves(sketch.inverted() if negative else sketch):
-        with suppress(NoOutlineError):
-            outlines = [_breast_on(sketch_of(half)) for half in pair]
-            breasts = (Breast.on(film.inverted() if negative else film, outline) for outline in outlines)
-            if all(assess(one.gray(), one.region()).contents["mammogram"] > SURELY_BREAST for one in breasts):
-                return True
-    return False
-
-
 def _negative_outline(sketch: Patch) -> Outline | None:
     if not _has_white_air(sketch):
         return None
     try:
-        return _breast_on(sketch.inverted())
+        return breast_on(sketch.inverted())
     except NoOutlineError:
         return None
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from indexer.anatomy.geometry import Field, Patch, Region, blur, depth, quantiles
 from indexer.anatomy.outline import CUT_DEPTH, Outline, body_of, chest_wall, convex_hull, face_right, largest_blob
-from indexer.anatomy.plausible import objection
+from indexer.anatomy.plausible import is_typical, objection
 
 # Levels are shares of the range from air to bright tissue.
 MIN_AIR = 0.04  # share of the sketch; no breast fills its bounding box more closely
@@ -40,6 +40,9 @@ def digital_outline(sketch: Patch, bright: float) -> Outline | None:
     if np.count_nonzero(haze & blob) > MAX_HAZE * cv2.countNonZero(blob):
         return None
     outline = _filled_to_wall(face_right(Outline(sketch, blob, air, digital=True)))
+    if not is_typical(outline):  # a line across the air may have joined the breast, and spread its hull
+        body = _filled_to_wall(face_right(Outline(sketch, body_of(blob), air, digital=True)))
+        outline = body if is_typical(body) else outline
     if _fading_share(outline, span) > MAX_FADING:
         return None
     outline = replace(outline, breast=body_of(outline.breast)).cropped()

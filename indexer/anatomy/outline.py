@@ -45,6 +45,11 @@ class Outline:
         """A rough measure. A film is brighter where the breast is thicker; a digital unit evens that out."""
         return as_field(convex_hull(self.breast)) if self.digital else self.tissue
 
+    @property
+    def stored_area(self) -> float:
+        """In the file's pixels."""
+        return cv2.countNonZero(self.breast) * float(abs(np.linalg.det(self.sketch.to_stored)))
+
     def mirrored(self) -> "Outline":
         return replace(self, sketch=self.sketch.mirrored(), breast=self.breast[:, ::-1].copy())
 

@@ -15,8 +15,10 @@ TYPICAL_BULGE, TYPICAL_SOLIDITY = 1.15, 0.85
 """Most breasts are so much wider in the middle than at either end, and fill so much of their hull."""
 MAX_HAZE = 0.35
 """Air varies by less than this share of the range from air to bright tissue."""
+EVEN_HAZE = 0.05
+"""On nearly every film, air varies by less than this."""
 PALE_AIR, PALE_HAZE = 0.4, 0.06
-"""Air with more of the breast's gray value must be as even as this, or it is fat around a patch of gland."""
+"""Pale air has over this share of the breast's gray value. If it varies more, it is fat around a patch of gland."""
 MAX_ASPECT, DIM_WALL_ASPECT = 1.15, 0.9
 """Chest wall to nipple, over the height; and the same where the chest wall is not the brightest side."""
 MIN_WALL = 0.45
@@ -55,8 +57,7 @@ def objection(outline: Outline) -> str | None:
 
     values = outline.sketch.pixels[inside][::3] - outline.background
     (bright,) = quantiles(values, 0.9)
-    pale = outline.background > PALE_AIR * (outline.background + bright)
-    if bright <= 0 or outline.haze > (PALE_HAZE if pale else MAX_HAZE):
+    if bright <= 0 or outline.haze > (PALE_HAZE if _has_pale_air(outline, bright) else MAX_HAZE):
         return "there is no even, dark background"
 
     wall = max(inside[:, :3].any(axis=1).mean(), _cut_off(outline, bright))
@@ -86,6 +87,16 @@ def is_typical(outline: Outline) -> bool:
     widest_end = max(widths[:ends].max(), widths[-ends:].max())
     large = widths.sum() > max(TYPICAL_AREA, TYPICAL_SOLIDITY * _hull_area(outline))
     return bool(large and widths.max() > TYPICAL_BULGE * widest_end)
+
+
+def oddities(outline: Outline) -> int:
+    """How many of these it has: an unusual shape, uneven air, and pale air."""
+    (bright,) = quantiles(outline.tissue[outline.breast.view(bool)][::3], 0.9)
+    return sum((not is_typical(outline), outline.haze > EVEN_HAZE, _has_pale_air(outline, bright)))
+
+
+def _has_pale_air(outline: Outline, bright: float) -> bool:
+    return bool(outline.background > PALE_AIR * (outline.background + bright))
 
 
 def reads_better(negative: Outline, positive: Outline) -> bool:

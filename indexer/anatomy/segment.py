@@ -11,10 +11,11 @@ from indexer.anatomy.breast import Breast, find_breast
 from indexer.anatomy.geometry import Affine, Field, Patch, quantiles, scaled_shape, stretch, warp
 from indexer.anatomy.masks import as_labels, has_labels, is_tissue, percent_density
 from indexer.anatomy.outline import Outline, exposed_part, face_right, no_outline, sketch_of
+from indexer.anatomy.pairs import refuse_pair
 from indexer.anatomy.picture import BACKGROUND, FAT, MUSCLE, Picture
-from indexer.anatomy.plausible import check_has_grays
+from indexer.anatomy.plausible import check_has_grays, oddities
 from indexer.anatomy.tissues import muscle_region, with_dense
-from indexer.errors import ImageError
+from indexer.errors import ImageError, NoOutlineError
 from indexer.network.inference import Assessment, assess
 from indexer.reading.mammogram import Mammogram
 
@@ -28,8 +29,8 @@ MIN_TISSUE = 100
 """Pixels of the sketch that are counted at least, which bounds the picture's size."""
 UPENDED = 0.8
 """How sure the network must be that an oblique view is upside down, to turn it over."""
-MIN_MAMMOGRAM = 0.1
-"""An image that is less likely to be a mammogram is refused. It is low, since unseen scanners must pass."""
+MIN_MAMMOGRAM = (0.3, 0.75, 0.93, 0.93)
+"""How sure the network must be that it is a mammogram, by the outline's oddities. Real ones are nearly all over 0.9."""
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,16 @@ def segment(mammogram: Mammogram, mask: NDArray[np.uint8] | None = None) -> Anat
         outline, labels = _given_labels(film, as_labels(mask), mammogram.stored_shape)
         breast = Breast.on(film, outline)
         return _anatomy(film, breast, labels, assess(breast.gray(), breast.region()), drawn=has_labels(mask))
-    positive, outline = find_breast(film)
+    sketch = sketch_of(film)
+    try:
+        positive, outline = find_breast(film, sketch)
+    except NoOutlineError:
+        refuse_pair(film, sketch)
+        raise
     breast, assessment = _upright(Breast.on(positive, outline))
-    _check_content(assessment)
+    sure = assessment.contents["mammogram"] >= max(MIN_MAMMOGRAM)
+    refuse_pair(positive, sketch if positive is film else sketch.inverted(), outline.stored_area * sure)
+    _check_content(assessment, outline)
     shape = picture_shape(breast.outline.breast & ~muscle_region(assessment, breast.outline.breast.shape))
     labels = breast.region(shape) * (np.uint8(FAT) + muscle_region(assessment, shape) * np.uint8(MUSCLE - FAT))
     return replace(_anatomy(positive, breast, labels, assessment), negative=positive is not film)
@@ -89,9 +97,9 @@ def _upright(breast: Breast) -> tuple[Breast, Assessment]:
     return breast, assessment
 
 
-def _check_content(assessment: Assessment) -> None:
+def _check_content(assessment: Assessment, outline: Outline) -> None:
     contents = assessment.contents
-    if contents["mammogram"] >= MIN_MAMMOGRAM:
+    if contents["mammogram"] >= MIN_MAMMOGRAM[oddities(outline)]:
         return
     if contents["subtraction"] > contents["other"]:
         raise ImageError("looks like a contrast subtraction, which shows no density; give the low-energy image")

@@ -10,11 +10,12 @@ from indexer.anatomy.picture import DENSE, FAT
 from indexer.network.inference import Assessment
 
 MIN_MUSCLE = 0.01  # share of the breast; anything smaller is the image's edge
+MUSCLE_BIAS = 1.0  # log odds; the drawn films have few small muscles, so the map doubts those
 
 
 def muscle_region(assessment: Assessment, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     """The map's largest patch of muscle, in the breast's bounding box drawn at `shape`. Only an MLO view has one."""
-    logits = narrowing(blur(assessment.muscle, 0.6))
+    logits = narrowing(blur(assessment.muscle, 0.6)) + MUSCLE_BIAS
     _, patches = cv2.connectedComponents(((logits > 0) & (assessment.cover > 0)).view(np.uint8))
     areas = np.bincount(patches.ravel(), assessment.cover.ravel() * (patches.ravel() > 0))
     if assessment.view == "CC" or areas.max() < MIN_MUSCLE * assessment.cover.sum():

@@ -12,7 +12,7 @@ from storage.records import Doubles
 SHIFT_PRIOR, CUT_PRIOR = 0.2, 0.15  # grades: how far readers and scanners usually move all cut points, and each one
 SLIP = 0.01  # probability that a label has nothing to do with its image, so that one such label moves nothing
 EQUAL_SAY = 30  # labelled patients with which the SVM may count as much as the network
-UNCHECKED_SHARE = 0.6  # the SVM's share where the reference has no whole breasts on which to compare the two
+MAX_SHARE = 0.6  # the SVM's; more gains nothing on its own scanner, and lets a re-saving change the label
 
 
 def fit_grading(examples: Examples, scale: Scale) -> Grading:
@@ -40,9 +40,9 @@ def svm_share(examples: Examples, grading: Grading, held_out: Doubles) -> float:
     `held_out` has the SVM's probabilities for each example, from folds that lacked its patient.
     """
     patients, scores = len(set(examples.patients)), scores_of(examples.descriptors)
-    most, whole = patients**2 / (patients**2 + EQUAL_SAY**2), np.flatnonzero(~np.isnan(scores))
-    if 2 * len(whole) < len(examples):
-        return min(most, UNCHECKED_SHARE)
+    most, whole = min(patients**2 / (patients**2 + EQUAL_SAY**2), MAX_SHARE), np.flatnonzero(~np.isnan(scores))
+    if 2 * len(whole) < len(examples):  # too few whole breasts to compare the two on
+        return most
     truths = examples.ranks[whole]
     own, graded = held_out[whole, truths], grading.probabilities(scores[whole])[np.arange(len(whole)), truths]
     shares = np.linspace(0, most, 11)

@@ -71,7 +71,7 @@ def judge(
     graded = grading.probabilities(np.mean(scores))
     held = graded[calibration.held].sum()
     # The SVM knows only the classes that the reference holds, so it divides only their part of the probability.
-    share = blend.svm_share * np.mean([view.familiarity for view in views])
+    share = blend.svm_share * np.mean([view.familiarity**2 for view in views])
     chances = np.where(calibration.held, share * held * own + (1 - share) * graded, graded)
     if held < 0.5 or not calibration.held[chances.argmax()]:
         return Judgement(Doubt.BEYOND)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from indexer.anatomy.breast import CUTOUT_SHAPE, Breast, find_breast
 from indexer.anatomy.geometry import Patch, leans_right, stretch, warp
-from indexer.anatomy.outline import exposed_part
+from indexer.anatomy.outline import exposed_part, sketch_of
 from indexer.anatomy.picture import DENSE, MUSCLE
 from indexer.density import BIRADS
 from indexer.drawing.phantom import phantom
@@ -101,7 +101,8 @@ def cut_out(
 ) -> Iterator[Sample]:
     with suppress(ImageError):
         mammogram = read_image(image)
-        breast = Breast.on(*find_breast(exposed_part(Patch.of(mammogram))))
+        film = exposed_part(Patch.of(mammogram))
+        breast = Breast.on(*find_breast(film, sketch_of(film)))
         labels = np.zeros(CUTOUT_SHAPE, np.uint8)
         if mask is not None:
             to_mask = stretch(mammogram.stored_shape, mask.shape) @ breast.to_stored(CUTOUT_SHAPE)

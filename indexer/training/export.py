@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 import torch
 from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
-from scipy.optimize import minimize
+from scipy.optimize import minimize_scalar
 from torch import Tensor, nn
 
 from indexer.network import grades, inference, provenance
@@ -40,21 +40,18 @@ class Shipped(nn.Module):
 def calibrate(samples: Sequence[Sample], held_out: Doubles, scores: Doubles) -> Grading:
     """Cut points and slope for the student's `scores` of the graded samples.
 
-    The student has seen every label, so its own scores would make it too sure. They are fitted on `held_out`,
-    each sample's score by teachers that lacked its patient, brought to the student's mean and spread.
-    Each data set counts the same, since each has its own readers.
+    The cut points make each grade as common as the readers do. The student has seen every label, so its own
+    scores would make it too sure: the slope is fitted on `held_out`, each sample's score by teachers that lacked
+    its patient, brought to the student's mean and spread.
     """
     ranks = np.array([sample.grade for sample in samples])
-    groups = np.unique([sample.group for sample in samples], return_inverse=True)[1]
-    weights = 1 / np.bincount(groups)[groups]
+    cuts = np.quantile(scores, np.bincount(ranks).cumsum()[:-1] / len(ranks))
     held_out = scores.mean() + (held_out - held_out.mean()) * scores.std() / held_out.std()
 
-    def cost(values: Doubles) -> float:
-        chances = Grading(np.sort(values[1:]), values[0]).probabilities(held_out)
-        return float(-weights @ np.log(chances[np.arange(len(ranks)), ranks] + 1e-3))
+    def cost(slope: float) -> float:
+        return float(-np.log(Grading(cuts, slope).probabilities(held_out)[np.arange(len(ranks)), ranks] + 1e-3).sum())
 
-    slope, *cuts = minimize(cost, [3, 0.5, 1.5, 2.5], bounds=[(0.1, 20), *[(None, None)] * 3]).x
-    return Grading(np.sort(cuts), float(slope))
+    return Grading(cuts, float(minimize_scalar(cost, bounds=(0.1, 20)).x))
 
 
 class Canvases(CalibrationDataReader):

@@ -7,6 +7,8 @@ weights never saw are scored, so with weights from `--films-only` the rows of CD
 import csv
 import sys
 from collections import defaultdict
+from itertools import pairwise
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -14,6 +16,7 @@ from scipy.stats import spearmanr
 from sklearn.metrics import cohen_kappa_score
 
 import cbir
+from indexer.anatomy.geometry import leans_right
 from indexer.anatomy.masks import percent_density
 from indexer.density import BIRADS, MIAS
 from indexer.network.provenance import was_trained_on
@@ -153,16 +156,34 @@ def windows():
             row(change, name, f"{len(pairs) / len(images):.0%}", f"{same:.0%}", f"{moved:.1f}")
 
 
+def facing_right(pixels):
+    """Less its black margins."""
+    columns = np.flatnonzero(pixels.max(axis=0) > 10)
+    return pixels[:, columns[0] : columns[-1] + 1][:, :: -1 if leans_right(pixels) else 1]
+
+
+def crop(pixels, share):
+    side, top, left = len(pixels) // 3, int(share * len(pixels)), int(share * pixels.shape[1] / 2)
+    return pixels[top : top + side, left : left + side]
+
+
 def refusals():
     heading("images", "refused")
     sets = {name: sorted((DATA / images).iterdir()) for name, (images, _) in TABLES.items()}
     sets["subtractions of unseen patients"] = [
         one for one in (DATA / "cdd-cesm/subtracted").iterdir() if not was_trained_on(one)
     ]
-    sets |= {"MIAS ROIs": DATA / "mias/roi", "photographs, text and noise": not_mammograms()}
+    sets |= {"MIAS ROIs": sorted((DATA / "mias/roi").glob("*.pgm")), "photographs, text and noise": not_mammograms()}
+    films = [facing_right(gray(one["file"])) for name in TABLES for one in unseen(name)[::12]]
+    pairs = [(one, cv2.resize(other, one.shape[::-1])) for one, other in pairwise(films)]
+    sets["two breasts, back to back"] = [np.hstack([one[:, ::-1], other]) for one, other in pairs]
+    sets["two breasts, facing"] = [np.hstack([one, other[:, ::-1]]) for one, other in pairs]
+    sets["crops of a third of the height"] = [crop(one, share) for one in films for share in (0.2, 0.4)]
+    sets["masks"] = sorted((DATA / "ddsm-tissue/masks").iterdir()) + sorted((DATA / "mias/masks").iterdir())[::8]
     for name, images in sets.items():
-        refused = [one.status == "refused" for one in cbir.measure(images)]
-        row(name, f"{sum(refused)} of {len(refused)}")
+        refused = [one.image for one in cbir.measure(images) if one.status == "refused"]
+        which = f" ({', '.join(Path(one).stem for one in refused)})" * (0 < len(refused) < 9)
+        row(name, f"{len(refused)} of {len(images)}{which}")
 
 
 if __name__ == "__main__":

@@ -95,7 +95,7 @@ def search(path, descriptors):
 
 
 def commands(path):
-    calls = ["query", FILM, "--json"], ["add", NEW, "--restore"], ["remove", NEW.stem]
+    calls = ["query", FILM, "--json"], ["add", NEW, "--restore"], ["remove", "--patient", "A_0002"]
     return [timed([*CBIR, *call, "--index", path]) for call in calls]
 
 

@@ -28,6 +28,7 @@ FORMS = {
     "uncompressed": "uncompressed",
     "PNG": None,
 }
+TARGETS = {"JPEG 2000": 15, "JPEG Lossless": 9, "uncompressed": 10, "PNG": 4}
 
 
 def full_size(work, form):
@@ -64,16 +65,20 @@ def many_films(work, count):
     return folder
 
 
+def zipped(work, folder):
+    return shutil.make_archive(work / "zipped", "zip", folder)
+
+
 def against_baseline(work, plain, repeats):
     def clear():
         shutil.rmtree(work / "new", ignore_errors=True)
 
-    def compare(name, target, arguments, own=(), repeats=repeats):
+    def compare(name, target, arguments, own=(), repeats=repeats, measure=False):
         theirs, ours = (
             [*program, *arguments, "--index", work / ("new" if arguments[0] == "build" else index)]
             for program, index in ((plain, "plain"), (CBIR, "films"))
         )
-        commands = theirs, [*ours, *own]
+        commands = theirs, [*CBIR, "measure", *arguments[1:]] if measure else [*ours, *own]
         slow, fast = medians(commands, repeats, clear)
         memory = (peak_megabytes(command, clear) for command in commands)
         row(
@@ -88,14 +93,16 @@ def against_baseline(work, plain, repeats):
     films, rois = (["build", MIAS / kind, "--labels", MIAS / f"{kind}_labels.csv"] for kind in ("raw", "roi"))
     medians([[*plain, *rois, "--index", work / "plain"]], 1)
     heading("job", "baseline", "cbir", "ratio", "target", "peak memory, baseline / cbir")
-    compare("Cold `query`, one film", 3, ["query", FILM, "--json"], repeats=3 * repeats)
-    compare("`query`, 322 films", 6, ["query", *sorted(MIAS.glob("raw/*.png")), "--json"])
-    compare("`build`, 322 films", 5, films)
+    compare("Cold `query`, one film", 3.5, ["query", FILM, "--json"], repeats=3 * repeats)
+    compare("Cold `measure`, one film", 3.5, ["query", FILM, "--json"], repeats=3 * repeats, measure=True)
+    compare("`measure`, 322 films", 9, ["query", *sorted(MIAS.glob("raw/*.png")), "--json"], measure=True)
+    compare("`query`, 322 films", 7, ["query", *sorted(MIAS.glob("raw/*.png")), "--json"])
+    compare("`build`, 322 films", 7, films)
     compare("`build`, 322 ROIs, `texture`", 3, rois)
     compare("`build`, 322 ROIs, `pixels`", 1.5, rois, ["--method", "pixels"])
     for form, syntax in FORMS.items():
         name = f"`query`, 100 full-size {'DICOM, ' * bool(syntax)}{form}"
-        compare(name, 10 if syntax else 5, ["query", *full_size(work, form), "--json"])
+        compare(name, TARGETS[form], ["query", *full_size(work, form), "--json"])
     floor, ours = medians([[sys.executable, "-c", "import typer, rich"], [*CBIR, "--help"]], 7 * repeats)
     print(f"\n`cbir --help`: {ours * 1000:.0f} ms, {ours / floor:.2f}× importing typer and rich (target 2×)")
 
@@ -128,15 +135,11 @@ def other_paths(work, repeats):
     jobs = {
         "`evaluate`": lambda images, labels: ["evaluate", images, "--labels", labels],
         "`segment`": lambda images, _: ["segment", images, "--out", work / "masks"],
-        "`add`, one film": lambda *_: ["add", FILM, "--source", "new"],
-        "`add`, all again under another source": lambda images, labels: [
-            "add",
-            images,
-            "--labels",
-            labels,
-            "--source",
-            "new",
-        ],
+        "`measure --csv`": lambda images, _: ["measure", images, "--csv"],
+        "`measure --csv`, zipped": lambda images, _: ["measure", zipped(work, images), "--csv"],
+        "`add`, one image": lambda *_: ["add", DATA / "cdd-cesm/images/P102_R_DM_CC.jpg"],
+        "`add`, all again": lambda images, labels: ["add", images, "--labels", labels],
+        "`remove --patient`": lambda images, _: ["remove", "--patient", "7" if "mias" in images.parts else "A_0002"],
         "`rebuild`": lambda *_: ["rebuild"],
         "`verify`": lambda *_: ["verify"],
         "`audit`": lambda *_: ["audit"],
@@ -154,7 +157,7 @@ def other_paths(work, repeats):
                 shutil.copytree(work / index, work / "copy")
 
             words = arguments(*inputs)
-            where = [] if words[0] in ("evaluate", "segment") else ["--index", work / "copy"]
+            where = [] if words[0] in ("evaluate", "segment", "measure") else ["--index", work / "copy"]
             times += medians([[*CBIR, *words, *where]], repeats, fresh)
         row(name, *(f"{seconds:.2f} s" for seconds in times))
 

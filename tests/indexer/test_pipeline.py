@@ -11,6 +11,7 @@ from indexer.descriptors import descriptor, pattern, texture
 from indexer.drawing.phantom import phantom
 from indexer.errors import ClusterError, ImageError
 from indexer.pipeline import Input, Recipe, describe, describe_to_keep
+from indexer.settings import PIPELINE
 
 FILM = phantom(0.4, 1)
 ROI = FILM.pixels[420:640, 110:300]
@@ -47,6 +48,13 @@ def test_the_users_mask_is_used_and_must_fit(tmp_path):
     cv2.imwrite(str(mask), FILM.mask[:500])
     with pytest.raises(ImageError, match=r"mask\.png is 768×500"):
         describe(Recipe(), Input(FILM.pixels, mask))
+
+
+def test_descriptors_are_those_of_this_pipeline():
+    """If this fails, stored descriptors no longer match new ones: raise PIPELINE, and only then these figures."""
+    found = [describe(Recipe(describes=kind), Input(FILM.pixels)).descriptor for kind in ("film", "roi")]
+    sums = [float(part.sum()) for one in found for part in np.array_split(one, 4)]
+    assert (PIPELINE, sums) == (2, pytest.approx([8.5, 15.8, 26.3, 48.3, 6.7, 1.4, 7.5, 3.4], abs=0.5))
 
 
 def test_a_worker_of_another_release_does_no_work():

@@ -32,6 +32,14 @@ def test_the_outline_reaches_the_skin_whatever_the_window(view, black):
     assert anatomy.to_stored[0, 0] < 0
 
 
+def test_a_line_across_the_air_stays_outside():
+    pixels, breast = digital("MLO", 0.1)
+    pixels, breast = np.pad(pixels, [(0, 0), (300, 300)]), np.pad(breast, [(0, 0), (300, 300)])
+    pixels[400:404][~breast[400:404]] = 255
+    image = mammogram(pixels)
+    assert dice(stored_mask(image, segment(image)) > 0, breast) > 0.96
+
+
 def test_a_label_near_the_skin_stays_outside():
     pixels, breast = digital("CC", 0.1)
     left = np.flatnonzero(breast[260])[-1] + 25

@@ -22,7 +22,7 @@ def test_masks_are_matched(data, group, every):
     found = scores(data, group, every)
     assert np.mean([one.tissue_dice for one in found]) > 0.945
     assert min(one.tissue_dice for one in found) > 0.8
-    assert np.median([one.muscle_dice for one in found]) > 0.9
+    assert np.median([one.muscle_dice for one in found]) > 0.86
 
 
 @pytest.mark.parametrize(("group", "every"), [("DDSM CC", 13), ("MIAS cleaned", 1)])

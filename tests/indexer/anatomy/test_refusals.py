@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from indexer.anatomy.roi import cut_roi
 from indexer.anatomy.segment import segment
 from indexer.drawing.phantom import phantom
-from indexer.errors import ImageError, NoOutlineError
+from indexer.errors import ImageError
 from tests.indexer.anatomy.conftest import mammogram
 
 
@@ -41,8 +41,8 @@ OTHERS = {
 
 
 @pytest.mark.parametrize("name", OTHERS)
-def test_other_images_have_no_outline(name):
-    with pytest.raises(NoOutlineError, match=r"^no breast outline: .+; give .+$"):
+def test_other_images_are_refused(name):
+    with pytest.raises(ImageError, match=r"^(no breast outline:|has only a few gray values,) .+; give .+$"):
         segment(mammogram(OTHERS[name]()))
 
 
