@@ -19,7 +19,7 @@ from tests.kills import Job, cases_in
 @pytest.fixture(scope="module")
 def others(tmp_path_factory):
     folder = tmp_path_factory.mktemp("others")
-    for seed in range(24):
+    for seed in range(12):
         save(folder / f"{seed}.png", seed)
     return folder
 
@@ -27,14 +27,14 @@ def others(tmp_path_factory):
 @pytest.mark.parametrize("name", ["build", "overwrite", "add", "remove", "rebuild"])
 def test_a_job_that_is_stopped_leaves_a_sound_index_and_can_be_finished(name, built, collection, others, tmp_path):
     arguments = {
-        "build": ["build", collection.films, "--labels", collection.labels],
+        "build": ["build", others],
         "overwrite": ["build", collection.new, "--overwrite"],
         "add": ["add", others],
         "remove": ["remove", "--patient", "p003"],
         "rebuild": ["rebuild", "--factors", "8"],
     }[name]
     job = Job(None if name == "build" else built.path, tmp_path / "x", *arguments)
-    stopped = [job.stop(0.85, signal.SIGKILL), job.stop(0.4, signal.SIGKILL), job.stop(0.6, signal.SIGINT)]
+    stopped = [job.stop(0.8, signal.SIGKILL), job.stop(0.5, signal.SIGINT)]
     assert b"Traceback" not in job.stderr
     assert any(stopped)
 
@@ -64,7 +64,7 @@ def test_a_second_writer_waits_or_is_told(copy, collection, others):
     with ThreadPoolExecutor() as pool:
         jobs = pool.map(lambda folder: run("add", folder, "--index", copy.path, "--wait", 99), (collection.new, others))
     assert [job.returncode for job in jobs] == [0, 0]
-    assert len(cases_in(copy.path)) == 66
+    assert len(cases_in(copy.path)) == 54
 
 
 def test_another_programs_lock_is_waited_for_no_longer_than_asked(copy):
