@@ -12,7 +12,9 @@ test test-oldest test-newest: export OMP_NUM_THREADS = 1
 demo: $(VENV)/installed
 	$(BIN)/cbir demo
 
+# The tests start cbir hundreds of times, and a machine may be set never to write bytecode itself.
 test: $(VENV)/installed-dev
+	$(BIN)/python -m compileall -q cbir indexer storage
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # The declared lower bounds on Python 3.11, and the latest releases on 3.14. uv finds or fetches each Python.
@@ -22,7 +24,8 @@ test-newest: VERSION = 3.14
 test-newest: RESOLUTION = highest
 test-oldest test-newest: $(VENV)/installed-dev
 	$(BIN)/uv venv --quiet --clear --python $(VERSION) $(VENV)/$@
-	$(BIN)/uv pip install --quiet --python $(VENV)/$@ --resolution $(RESOLUTION) --editable ".[dev]"
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(VENV)/$@ --resolution $(RESOLUTION) --editable ".[dev]"
+	$(VENV)/$@/bin/python -m compileall -q cbir indexer storage
 	$(VENV)/$@/bin/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/installed-dev
