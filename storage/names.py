@@ -41,6 +41,11 @@ class Name:
         )
 
     @property
+    def is_spelled_out(self) -> bool:
+        """Whether it may be her name, and not a code or a number."""
+        return not self.is_code and (not re.search(r"\d", self.text) or bool(_FULL_NAME.search(self.text)))
+
+    @property
     def canonical(self) -> str:
         """Equal for `Doe, Jane` and `DOE^JANE`, and for a number with and without its dashes and leading zeros."""
         text = unicodedata.normalize("NFKC", self.text).casefold().strip()

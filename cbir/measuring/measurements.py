@@ -13,6 +13,7 @@ from indexer.density import BIRADS
 from indexer.errors import ImageError
 from indexer.network.grades import built_in
 from indexer.workers import Progress, Workers, no_progress, run_each
+from storage.names import Name
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ def _measurement(image: Named, measured: pipeline.Measured | ImageError) -> Meas
     if isinstance(measured, ImageError):
         return Measurement(image.name, "refused", str(measured))
     area, header = measured.area_cm2, measured.header
+    patient = patient_of(header.patient, image.id)
     return Measurement(
         image.name,
         "ok",
@@ -84,7 +86,7 @@ def _measurement(image: Named, measured: pipeline.Measured | ImageError) -> Meas
         dense_area_cm2=area and round(area * measured.percent_density / 100, 1),
         view=measured.view,
         laterality=header.laterality,
-        patient=patient_of(header.patient, image.id),
+        patient=None if patient and Name(None, patient).is_spelled_out else patient,
         study=header.study,
         study_date=measured.study_date,
     )

@@ -8,7 +8,7 @@ import pytest
 
 import cbir
 from indexer.drawing.phantom import phantom
-from tests.collection import run
+from tests.collection import run, save
 from tests.dicom_files import write_dicom
 from tests.not_mammograms import not_mammograms
 
@@ -82,3 +82,8 @@ def test_digital_images_are_graded_in_order_and_subtractions_are_not(data):
     assert np.mean([one.status == "ok" for one in cbir.measure(data / "cdd-cesm/images")]) > 0.99
     subtractions = sorted((data / "cdd-cesm/subtracted").iterdir())[::5]
     assert np.mean([one.status == "refused" for one in cbir.measure(subtractions)]) > 0.9
+
+
+@pytest.mark.parametrize(("stated", "shown"), [("w1", "w1"), ("40471108", "40471108"), ("DOE^JANE", None)])
+def test_a_name_in_the_patient_id_is_not_shown(stated, shown, tmp_path):
+    assert next(cbir.measure(save(tmp_path / "a.dcm", 0, PatientID=stated))).patient == shown
