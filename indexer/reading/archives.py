@@ -41,14 +41,14 @@ def open_file(path: Path, limit: int | None = None) -> BinaryIO:
     archive, member = found
     if member.flag_bits & 1:
         raise ArchiveError("it is encrypted in its zip archive; unpack that with its password")
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # zipfile bounds no other's output
+        raise ArchiveError("its zip archive uses a rare compression; unpack that")
     if member.file_size > MAX_BYTES and not limit:
         raise ArchiveError(f"it unpacks to more than the limit of {MAX_BYTES // 10**6} MB")
     try:
         with archive.open(member) as stream:
             return io.BytesIO(stream.read(limit or member.file_size + 1))
-    except NotImplementedError:
-        raise ArchiveError("its zip archive uses a rare compression; unpack that") from None
-    except Exception as error:  # Each decompressor has errors of its own.
+    except Exception as error:  # zipfile and zlib raise many types.
         if is_out_of_memory(error):
             raise
         raise ArchiveError("it is damaged in its zip archive; download that again") from None

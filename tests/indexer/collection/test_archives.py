@@ -55,3 +55,9 @@ def test_a_zip_that_unpacks_to_far_more_than_itself_is_refused_unread(tmp_path, 
     monkeypatch.setattr(archives, "FREE_BYTES", 10**6)
     with pytest.raises(cbir.CollectionError, match=r"bomb\.zip: .* past the limit"):
         cbir.measure(zipped(tmp_path / "bomb.zip", {"a.dcm": bytes(2 * 10**6)}))
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_compression_whose_output_has_no_bound_is_refused(method, tmp_path):
+    (result,) = cbir.measure(zipped(tmp_path / "a.zip", {"a.png": bytes(99)}, method))
+    assert "rare compression" in result.reason

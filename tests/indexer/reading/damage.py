@@ -48,8 +48,6 @@ def zip_samples(folder):
     for name, method in {
         "stored": zipfile.ZIP_STORED,
         "deflated": zipfile.ZIP_DEFLATED,
-        "bzip2": zipfile.ZIP_BZIP2,
-        "LZMA": zipfile.ZIP_LZMA,
     }.items():
         with zipfile.ZipFile(buffer := io.BytesIO(), "w", method) as archive:
             archive.writestr("a/b.png", images["PNG with EXIF"])
