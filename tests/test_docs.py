@@ -13,7 +13,9 @@ from tests import cli_reference
 from tests.collection import ROOT
 
 PAGES = {path.relative_to(ROOT).as_posix(): path.read_text("utf-8") for path in ROOT.glob("docs/*.md")}
-PAGES |= {name: (ROOT / name).read_text("utf-8") for name in ("README.md", "data/README.md")}
+PAGES |= {
+    name: (ROOT / name).read_text("utf-8") for name in ("README.md", "data/README.md", "indexer/network/README.md")
+}
 
 
 def snippets(page):
