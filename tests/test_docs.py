@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -45,8 +46,13 @@ def test_links_and_flags_exist(page):
         assert all(flag in helps[command] for flag in re.findall(r"--[a-z-]+", rest)), command + rest
 
 
-def test_the_command_reference_is_current_and_every_command_has_an_example():
+def test_the_command_reference_is_current():
+    if f"typer=={version('typer')}\n" not in (ROOT / "constraints.txt").read_text():
+        pytest.skip("another typer than the pinned one lays the help out differently")
     assert cli_reference.page() == PAGES["docs/cli.md"], "run make docs"
+
+
+def test_every_command_has_an_example():
     assert [name for name, text in cli_reference.helps().items() if not re.search(rf"Example.*:\s+{name}", text)] == []
 
 

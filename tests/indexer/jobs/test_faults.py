@@ -34,9 +34,9 @@ def test_a_job_that_is_stopped_leaves_a_sound_index_and_can_be_finished(name, bu
         "rebuild": ["rebuild", "--factors", "8"],
     }[name]
     job = Job(None if name == "build" else built.path, tmp_path / "x", *arguments)
-    stopped = [job.stop(0.8, signal.SIGKILL), job.stop(0.5, signal.SIGINT)]
+    for share, sent in ((0.8, signal.SIGKILL), (0.5, signal.SIGINT)):
+        assert any(job.stop(share / hurry, sent) for hurry in (1, 2, 4))  # a run may be faster than the timed one
     assert b"Traceback" not in job.stderr
-    assert any(stopped)
 
 
 @pytest.mark.parametrize("name", ["build", "add", "rebuild"])
