@@ -26,6 +26,7 @@ from indexer.errors import CollectionError, OptionError, TableError
 from indexer.pipeline import Described, Input, Recipe, describe
 from indexer.reading.mammogram import Header
 from indexer.workers import Pool
+from storage.names import Name
 
 KIND_SAMPLE = 7  # images, spread over the folder, whose majority decides between ROIs and films
 
@@ -121,7 +122,7 @@ class Collection:
         return [label.density if (label := self.labels.get(file.id)) else None for file in self.files]
 
     def prefixed(self, name: str) -> str:
-        return f"{self.source}/{name}" if self.source else name
+        return str(Name(self.source, name))
 
     def decide_kind(self, recipe: Recipe, pool: Pool) -> Recipe:
         """The recipe with what the index will describe: whichever most of the images are."""
