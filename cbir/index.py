@@ -12,7 +12,7 @@ from cbir.query.results import Result
 from cbir.query.searching import Querier
 from indexer.collection.collection import Collection
 from indexer.collection.labels import Columns
-from indexer.collection.summary import Summary
+from indexer.collection.summary import Pair, Refusal, Summary
 from indexer.density import BINARY
 from indexer.jobs.add import add
 from indexer.jobs.build import build
@@ -22,12 +22,15 @@ from indexer.jobs.rebuild import Rebuilt, rebuild
 from indexer.jobs.verify import Verdict, verify
 from indexer.pipeline import Recipe
 from indexer.settings import InputKind, Method, Settings
-from indexer.workers import Progress, Workers, no_progress
+from indexer.workers.pool import Workers
+from indexer.workers.progress import Progress, no_progress
 from storage.records import Case
 from storage.store import WAIT_SECONDS, Store
 
 if TYPE_CHECKING:
     from cbir.evaluation.audit import Audit
+
+__all__ = ["Case", "Columns", "Index", "Pair", "Rebuilt", "Refusal", "Removed", "Summary", "Verdict"]
 
 AUTOMATIC = Columns()
 

@@ -17,7 +17,7 @@ from indexer.reading.image import DETAIL, read_image
 from indexer.reading.mammogram import Header, Mammogram
 from indexer.reading.mask import read_mask
 from indexer.settings import PIPELINE, InputKind, Kind, Method, Settings, check_choice
-from storage.records import Floats
+from storage.arrays import Floats
 
 Source = Path | bytes | NDArray[Any]
 

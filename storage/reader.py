@@ -9,9 +9,10 @@ from typing import Any, Literal
 import numpy as np
 import sqlalchemy as sa
 
+from storage.arrays import Floats, Rows
 from storage.marks import Key, Mark
 from storage.names import Name
-from storage.records import Case, Drift, Filter, Floats, Origin, Record, Rows, State
+from storage.records import Case, Drift, Filter, Origin, Record, State
 from storage.schema import BLOBS, cases, encodings, erased, erased_pictures, marks, model, pictures, removed, tags
 
 Array = Literal["descriptor", "encoding", "vector"]

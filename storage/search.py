@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from storage.arrays import Floats, Rows
 from storage.reader import Reader
-from storage.records import Filter, Floats, Hit, Rows
+from storage.records import Filter, Hit
 from storage.snapshot import Snapshot, join
 
 EVERY_CASE = Filter()

@@ -15,7 +15,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from storage.records import Floats, Rows
+from storage.arrays import Floats, Rows
 
 EXACT_LIMIT = 20_000  # cases; up to here a scan of every vector costs less than fetching its rows
 LISTS_PER_ROOT = 4  # lists for each square root of the cases, the low end of FAISS's guideline

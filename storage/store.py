@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from storage.arrays import Floats
 from storage.database import Database
 from storage.errors import IndexBusyError, IndexWriteError
 from storage.reader import Reader
-from storage.records import Filter, Floats, Hit, State
+from storage.records import Filter, Hit, State
 from storage.search import Searcher
 from storage.snapshot import Snapshot
 from storage.writer import Writer

@@ -8,10 +8,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from storage import checksums
+from storage.arrays import Floats, Rows
 from storage.marks import Mark
 from storage.names import Name
 from storage.reader import Reader, tag
-from storage.records import Case, Entry, Floats, Record, Rows
+from storage.records import Case, Entry, Record
 from storage.schema import (
     BLOBS,
     cases,

@@ -75,7 +75,7 @@ def test_a_worker_ends_with_its_job_without_asking_for_its_parent():
     """On Windows the parent's id stays the same after its death."""
     script = """
 import os, time
-from indexer.workers import Pool, Workers
+from indexer.workers.pool import Pool, Workers
 def frozen(_):
     os.getppid = lambda parent=os.getppid(): parent
     return os.getpid()

@@ -12,9 +12,10 @@ from indexer.jobs.current import load_fit
 from indexer.model.examples import Examples
 from indexer.model.validation import held_out
 from indexer.settings import Settings
-from indexer.workers import Progress
+from indexer.workers.progress import Progress
+from storage.arrays import Floats
 from storage.reader import Reader
-from storage.records import Case, Floats
+from storage.records import Case
 from storage.snapshot import join
 from storage.store import Store
 

@@ -17,7 +17,8 @@ from indexer.collection.summary import Refusal, Summary
 from indexer.errors import CollectionError, ImageError
 from indexer.model.examples import Examples
 from indexer.pipeline import Described, Recipe, describe
-from indexer.workers import Pool, Progress, Workers
+from indexer.workers.pool import Pool, Workers
+from indexer.workers.progress import Progress
 from storage.marks import Key
 from storage.names import Name
 from storage.reader import Reader

@@ -26,7 +26,8 @@ from indexer.model.examples import FOLDS, UNLABELLED, check_classes, ranks_of
 from indexer.network.provenance import was_trained_on
 from indexer.pipeline import Recipe
 from indexer.settings import Decomposition, InputKind, Method, Settings, check_choice
-from indexer.workers import Progress, Workers, no_progress, run_each
+from indexer.workers.pool import Workers, run_each
+from indexer.workers.progress import Progress, no_progress
 from storage.snapshot import join
 
 SplitBy = Literal["patient", "image"]

@@ -12,7 +12,7 @@ from cbir.evaluation.trial import Prediction as Prediction
 from indexer.collection.summary import Summary
 from indexer.density import Scale
 from indexer.pipeline import Input, Recipe
-from storage.records import Doubles
+from storage.arrays import Doubles
 
 RESAMPLES = 1000
 CONFIDENCE_BINS = 10

@@ -13,7 +13,8 @@ from indexer.model.examples import UNLABELLED, Examples, Ints
 from indexer.model.model import Model
 from indexer.model.validation import fit_as_build
 from indexer.settings import Settings
-from storage.records import Case, Floats
+from storage.arrays import Floats
+from storage.records import Case
 
 RANKING_DEPTH = 2000  # neighbours over which average precision is taken: all of most collections
 

@@ -12,7 +12,8 @@ from indexer.collection.published import patient_of
 from indexer.density import BIRADS
 from indexer.errors import ImageError
 from indexer.network.grades import built_in
-from indexer.workers import Progress, Workers, no_progress, run_each
+from indexer.workers.pool import Workers, run_each
+from indexer.workers.progress import Progress, no_progress
 from storage.names import Name
 
 

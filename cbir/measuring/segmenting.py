@@ -15,7 +15,8 @@ from indexer.drawing.segmentation import Segmentation as Segmentation
 from indexer.drawing.segmentation import draw
 from indexer.errors import ImageError
 from indexer.pipeline import Recipe
-from indexer.workers import Progress, Workers, attempt, no_progress, run_each
+from indexer.workers.pool import Workers, attempt, run_each
+from indexer.workers.progress import Progress, no_progress
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from indexer.density import Scale
-from storage.records import Doubles
+from storage.arrays import Doubles
 
 SURE = 0.6  # probability; below it, the other classes together are nearly as likely
 

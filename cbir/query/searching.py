@@ -16,7 +16,8 @@ from indexer.jobs.copies import showing
 from indexer.jobs.current import Fit, load_fit
 from indexer.pipeline import Described, Pictures, Recipe, describe, describe_to_show
 from indexer.reading.mammogram import Header
-from indexer.workers import Progress, Workers, attempt, no_progress, run_each
+from indexer.workers.pool import Workers, attempt, run_each
+from indexer.workers.progress import Progress, no_progress
 from storage.reader import Reader
 from storage.records import Filter, Hit
 

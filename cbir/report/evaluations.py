@@ -12,7 +12,7 @@ from cbir.report.rendering import write_page
 from indexer.anatomy.picture import Picture
 from indexer.errors import ImageError
 from indexer.pipeline import describe_to_show
-from indexer.workers import attempt
+from indexer.workers.pool import attempt
 
 MISTAKES = 12  # images, each of which is decoded again: two rows of a gallery
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from cbir.query.results import Evidence
 from indexer.jobs.current import Fit
+from storage.arrays import Floats, Rows
 from storage.reader import Reader
-from storage.records import Filter, Floats, Rows
+from storage.records import Filter
 
 SURVEYED = 20_000  # cases, spread evenly over a larger collection: read in a tenth of a second
 CANDIDATES = 8  # exemplars of a factor: more than are shown, as cases may be removed before the next fit

@@ -18,7 +18,7 @@ from indexer.collection.labels import read_labels
 from indexer.collection.published import patient_of
 from indexer.drawing.phantom import phantom
 from indexer.errors import CollectionError
-from indexer.workers import Progress, no_progress
+from indexer.workers.progress import Progress, no_progress
 
 PHANTOM_SHARES = {"F": (0.02, 0.15), "G": (0.25, 0.42), "D": (0.52, 0.75)}  # of the tissue that is dense
 PHANTOM_PATIENTS = 45

@@ -10,7 +10,7 @@ import platformdirs
 
 from cbir.errors import FetchError
 from cbir.query.inputs import PathLike
-from indexer.workers import Progress, no_progress
+from indexer.workers.progress import Progress, no_progress
 
 MIAS_URL = "https://raw.githubusercontent.com/welber/cad_mammography/73f7b564239e4bbf5bd8cc3ff2a02a03512d426c"
 SAMPLE_FILMS = ("mdb003", "mdb009", "mdb015", "mdb028", "mdb056", "mdb106")  # two of each class

@@ -7,12 +7,12 @@ from fastapi.responses import JSONResponse
 
 from cbir.query.info import Info
 from cbir.query.results import Result
-from cbir.records import Case
 from cbir.web.schemas import UPLOAD, Answer, CaseSearch, ImageSearch, Page, Problem
 from cbir.web.service import Service
 from indexer.anatomy.picture import Picture
 from indexer.drawing import gallery
 from indexer.jobs.current import load_settings
+from storage.records import Case
 
 RENDITIONS = {"lossless": gallery.lossless, "thumbnail": gallery.thumbnail, "overlay": gallery.anatomy}
 

@@ -25,7 +25,7 @@ from indexer.density import BINARY, Scale, to_binary
 from indexer.errors import CollectionError, OptionError, TableError
 from indexer.pipeline import Described, Input, Recipe, describe
 from indexer.reading.mammogram import Header
-from indexer.workers import Pool
+from indexer.workers.pool import Pool
 from storage.names import Name
 
 KIND_SAMPLE = 7  # images, spread over the folder, whose majority decides between ROIs and films

@@ -6,7 +6,7 @@ from indexer.anatomy.picture import Picture
 from indexer.descriptors import pixels, portable, texture
 from indexer.network.inference import Assessment
 from indexer.settings import Kind, Method
-from storage.records import Doubles, Floats
+from storage.arrays import Doubles, Floats
 
 TEXTURE_START = 2  # after whether the image showed a whole breast, and that breast's score
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from indexer.anatomy.picture import MUSCLE, Picture
-from storage.records import Floats
+from storage.arrays import Floats
 
 SHAPE = {"roi": (50, 50), "film": (64, 40)}  # rows, columns; a pixel is then 1.2 mm of an ROI
 MEDIAN = 3  # pixels; the smallest filter that removes dust and scratches

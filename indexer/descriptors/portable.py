@@ -11,7 +11,7 @@ from indexer.anatomy.picture import DENSE, MUSCLE, Picture
 from indexer.network.canvas import FEATURES, shrunk
 from indexer.network.inference import Assessment
 from indexer.settings import Kind
-from storage.records import Doubles, Floats
+from storage.arrays import Doubles, Floats
 
 GRID = {"film": (6, 3), "roi": (4, 4)}  # rows and columns; a cell is about 2 cm wide
 CELLS = {kind: rows * columns for kind, (rows, columns) in GRID.items()}

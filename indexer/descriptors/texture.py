@@ -11,7 +11,7 @@ from indexer.anatomy.picture import Picture
 from indexer.descriptors import layout, pattern
 from indexer.descriptors.tissue import LEVELS, ZONES, Tissue
 from indexer.settings import Kind
-from storage.records import Floats
+from storage.arrays import Floats
 
 LENGTH = {kind: LEVELS * pattern.length(len(ZONES[kind])) + layout.LENGTH[kind] for kind in ZONES}
 LAYOUT_WEIGHT = 2.0  # in NMF and the search; the few features of layout are what makes neighbours look alike

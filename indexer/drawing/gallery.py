@@ -13,7 +13,7 @@ from indexer.anatomy.roi import Box
 from indexer.descriptors.pixels import SHAPE
 from indexer.drawing.overlay import layer
 from indexer.settings import Kind
-from storage.records import Doubles
+from storage.arrays import Doubles
 
 THUMBNAIL = 400  # pixels on the long side: sharp in a gallery on a dense screen, and in print
 JPEG_QUALITY = 85  # keeps the tissue's texture, at a fifth of a PNG's size

@@ -12,7 +12,8 @@ from indexer.jobs.intake import Intake
 from indexer.jobs.job import job
 from indexer.jobs.refit import check_size
 from indexer.pipeline import Recipe
-from indexer.workers import Pool, Progress, Workers
+from indexer.workers.pool import Pool, Workers
+from indexer.workers.progress import Progress
 from storage.reader import Reader
 from storage.store import Store
 

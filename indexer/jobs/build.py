@@ -16,7 +16,8 @@ from indexer.model import apart
 from indexer.model.examples import check_classes
 from indexer.pipeline import Recipe
 from indexer.settings import Settings
-from indexer.workers import Pool, Progress, Workers
+from indexer.workers.pool import Pool, Workers
+from indexer.workers.progress import Progress
 from storage.staging import staging
 from storage.store import Store
 

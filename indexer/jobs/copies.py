@@ -6,8 +6,8 @@ from indexer.anatomy.picture import Picture
 from indexer.descriptors.likeness import SAME_EXPOSURE, Fingerprint, fingerprint, likeness
 from indexer.model.model import Model
 from indexer.settings import Kind
+from storage.arrays import Floats
 from storage.reader import Reader
-from storage.records import Floats
 from storage.store import Store
 
 CANDIDATES = 3  # nearest cases whose pictures are compared, in each of two searches

@@ -19,7 +19,8 @@ from indexer.model.model import Model
 from indexer.pipeline import Described, Input, Recipe, describe_to_keep
 from indexer.reading.archives import stamp_of
 from indexer.settings import InputKind
-from indexer.workers import Pool, Progress
+from indexer.workers.pool import Pool
+from indexer.workers.progress import Progress
 from storage.marks import Key
 from storage.records import Origin, Record
 from storage.store import Store

@@ -12,7 +12,7 @@ from indexer.jobs.verify import check_cases
 from indexer.model.examples import Examples
 from indexer.model.validation import accuracy
 from indexer.settings import PIPELINE, Method, Settings
-from indexer.workers import Progress
+from indexer.workers.progress import Progress
 from storage.store import Store
 
 

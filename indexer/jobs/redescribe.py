@@ -11,7 +11,7 @@ from indexer.descriptors import descriptor
 from indexer.jobs.current import damaged_cases
 from indexer.network.inference import assess
 from indexer.settings import Settings
-from indexer.workers import Progress
+from indexer.workers.progress import Progress
 from storage.reader import Reader
 from storage.store import Store
 from storage.writer import Writer

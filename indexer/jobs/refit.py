@@ -11,9 +11,10 @@ from indexer.model.apart import fit
 from indexer.model.examples import MIN_CASES, Examples, training_sample
 from indexer.pipeline import Input, Recipe, describe
 from indexer.settings import Settings
-from indexer.workers import Progress
+from indexer.workers.progress import Progress
+from storage.arrays import Floats, Rows
 from storage.reader import Reader
-from storage.records import Case, Floats, Rows
+from storage.records import Case
 from storage.writer import Writer
 
 

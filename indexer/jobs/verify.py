@@ -10,7 +10,7 @@ import numpy as np
 from indexer.jobs.current import damaged_cases, load_fit, load_settings
 from indexer.jobs.redescribe import stored_pictures
 from indexer.settings import PIPELINE
-from indexer.workers import Progress
+from indexer.workers.progress import Progress
 from storage.checks import case_problems, snapshot_agrees, table_problems, tags_agree
 from storage.errors import IndexBusyError, IndexDamagedError, IndexWriteError
 from storage.reader import Reader

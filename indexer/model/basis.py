@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from indexer.model.nnls import each_times, nnls
-from storage.records import Doubles, Floats
+from storage.arrays import Doubles, Floats
 
 RIDGE = 1e-6  # of a part's mean energy: makes the encoding unique when parts are nearly dependent
 

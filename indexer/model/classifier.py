@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 
 from indexer.model.examples import Examples, Ints, balanced_weights, group_folds
 from indexer.model.svm import Calibration, Svm
-from storage.records import Doubles
+from storage.arrays import Doubles
 
 GAMMAS = (0.25, 0.45)  # kernel widths, for points whose mean square is 1
 COSTS = (1.2, 2.4)  # a wider grid picks by noise on a few hundred cases

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from indexer.density import Scale
 from indexer.errors import CollectionError
-from storage.records import Case, Doubles, Floats, Rows
+from storage.arrays import Doubles, Floats, Rows
+from storage.records import Case
 
 Ints = NDArray[np.intp]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from indexer.model.examples import Ints
 from indexer.model.nnls import each_times
-from storage.records import Doubles, Floats
+from storage.arrays import Doubles, Floats
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from indexer.model.judging import Blend
 from indexer.model.limits import fit_distances
 from indexer.model.model import BATCH, Model
 from indexer.settings import Kind, Settings
-from storage.records import Doubles, Floats
+from storage.arrays import Doubles, Floats
 
 SPAN = 6.0  # standard deviations on each side of a feature's mean that are scaled to [0, 1]
 NMF_ROUNDS = 30  # later rounds turn the parts but no longer change what they span

@@ -7,7 +7,7 @@ from indexer.density import Scale
 from indexer.descriptors.descriptor import scores_of
 from indexer.model.examples import Examples, balanced_weights
 from indexer.network.grades import Grading, built_in
-from storage.records import Doubles
+from storage.arrays import Doubles
 
 SHIFT_PRIOR, CUT_PRIOR = 0.2, 0.15  # grades: how far readers and scanners usually move all cut points, and each one
 SLIP = 0.01  # probability that a label has nothing to do with its image, so that one such label moves nothing

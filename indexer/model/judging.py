@@ -8,7 +8,7 @@ import numpy as np
 
 from indexer.model.svm import Calibration
 from indexer.network.grades import Grading
-from storage.records import Doubles
+from storage.arrays import Doubles
 
 CONTRADICTED = 0.06  # the whole breast's probability for an ROI's label, under which that label is withheld
 

@@ -10,7 +10,7 @@ from indexer.descriptors.descriptor import TEXTURE_START
 from indexer.model.examples import Examples, Ints, group_folds
 from indexer.model.familiarity import Mahalanobis
 from indexer.settings import Kind
-from storage.records import Floats
+from storage.arrays import Floats
 
 USUAL = 0.9  # the quantile of own distances that limits are multiples of; higher ones are noisy
 TISSUE_LIMITS = 1.3, 1.75  # under one own image in 100 is beyond the second

@@ -13,7 +13,7 @@ from indexer.model.familiarity import Mahalanobis
 from indexer.model.judging import Blend, Doubt, Judgement, Opinion, judge
 from indexer.model.svm import Calibration, Svm
 from indexer.network.grades import Grading
-from storage.records import Doubles, Floats
+from storage.arrays import Doubles, Floats
 
 BATCH = 64  # descriptors; keeps the working arrays inside the processor's cache
 DENSITY_WEIGHT = 0.5  # in a search vector, against 1 for the encoding, which stays dominant within a class

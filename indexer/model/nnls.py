@@ -5,7 +5,7 @@ scipy.optimize.nnls gives the same answers, but importing it takes as long as a 
 
 import numpy as np
 
-from storage.records import Doubles
+from storage.arrays import Doubles
 
 TOLERANCE = 1e-11  # relative to the largest target: above rounding error, far below float32's resolution
 PATIENCE = 3  # rounds of block exchange without progress, before exchanging one variable at a time

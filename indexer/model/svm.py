@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indexer.model.nnls import each_times
-from storage.records import Doubles
+from storage.arrays import Doubles
 
 
 @dataclass(frozen=True)

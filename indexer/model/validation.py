@@ -8,8 +8,8 @@ from indexer.model.apart import fit
 from indexer.model.examples import FOLDS, UNLABELLED, Examples, Ints, group_folds, training_sample
 from indexer.model.model import Model
 from indexer.settings import Settings
-from indexer.workers import Progress
-from storage.records import Rows
+from indexer.workers.progress import Progress
+from storage.arrays import Rows
 
 
 def fit_as_build(examples: Examples, settings: Settings) -> Model:

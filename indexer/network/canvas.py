@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from storage.records import Floats
+from storage.arrays import Floats
 
 SHAPE = (224, 112)  # rows and columns to which the breast's bounding box is stretched: about 0.8 mm a pixel
 MAP_SHAPE = (56, 28)  # of the dense-tissue and muscle maps

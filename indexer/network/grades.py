@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from indexer.density import BINARY, BIRADS, Scale
-from storage.records import Doubles
+from storage.arrays import Doubles
 
 CALIBRATION = Path(__file__).with_name("calibration.json")
 

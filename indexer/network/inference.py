@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indexer.network.canvas import CONTENTS, MAP_SHAPE, VIEWS, canvas, shrunk
-from storage.records import Floats
+from storage.arrays import Floats
 
 WEIGHTS = Path(__file__).with_name("weights.onnx")
 OUTPUTS = ("score", "maps", "view", "content", "features")

@@ -12,7 +12,7 @@ from indexer.anatomy.geometry import Field, as_field, blur, depth
 from indexer.network.canvas import MAP_SHAPE, SHAPE, canvas, shrunk
 from indexer.training.data import Sample
 from indexer.training.vendors import reprocessed
-from storage.records import Floats
+from storage.arrays import Floats
 
 USUALLY_PLAIN = 0.1  # share of the examples whose gray values are left alone
 PLAIN = {"cdd-cesm": 0.25, "subtraction": 0.4, "phantom": 0.5}  # more for what is digital or generated already

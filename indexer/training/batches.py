@@ -10,7 +10,7 @@ from torch import Tensor
 from indexer.network.canvas import CONTENTS, FEATURES
 from indexer.training.augment import Example, augmented, impostor
 from indexer.training.data import Group, Sample
-from storage.records import Floats
+from storage.arrays import Floats
 
 UNKNOWN = -1
 

@@ -20,7 +20,7 @@ from indexer.density import BIRADS
 from indexer.drawing.phantom import phantom
 from indexer.errors import ImageError
 from indexer.reading.image import read_image
-from storage.records import Floats
+from storage.arrays import Floats
 
 Group = Literal["ddsm", "cdd-cesm", "drawn", "subtraction", "phantom"]
 

@@ -19,7 +19,7 @@ from indexer.network.grades import Grading
 from indexer.training.architecture import Network
 from indexer.training.augment import augmented
 from indexer.training.data import Sample
-from storage.records import Doubles, Floats
+from storage.arrays import Doubles, Floats
 
 OPSET = 17
 RANGE_IMAGES = 200  # on which the range of each layer's values is measured, for quantisation

@@ -18,7 +18,7 @@ from indexer.model.examples import Ints
 from indexer.training.augment import Example
 from indexer.training.data import Sample
 from indexer.training.loop import mixed_precision
-from storage.records import Doubles, Floats
+from storage.arrays import Doubles, Floats
 
 FOUNDATION = "facebook/dinov2-small"
 LAYERS = (4, 6)  # of its twelve; later ones describe objects, and carry less well across scanners

@@ -24,7 +24,7 @@ from indexer.training.batches import Lesson
 from indexer.training.data import Sample
 from indexer.training.loop import predict
 from indexer.training.loss import DENSE_SHARES
-from storage.records import Doubles, Floats
+from storage.arrays import Doubles, Floats
 
 COPIES = 2  # augmented copies of each image, which show the probes what a scanner can change
 OWN_SCORE = 0.5  # share of an image's predicted grade; the rest is the mean of the woman's images

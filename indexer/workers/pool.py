@@ -16,16 +16,9 @@ from storage.errors import CbirError
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-Progress = Callable[[str, int, int], None]
-"""Called with a stage's name, the steps done and the steps in all."""
-
 CHUNK = 8  # images in a task at most: a tenth of a second, against a millisecond of overhead
 CHUNKS_AHEAD = 4  # for each worker; keeps it busy while the caller handles results
 NO_MEMORY = "there is not enough memory to read it; lower --jobs, or shrink the image"
-
-
-def no_progress(stage: str, done: int, total: int) -> None:
-    """The library prints nothing."""
 
 
 @dataclass(frozen=True)

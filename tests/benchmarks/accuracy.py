@@ -25,7 +25,8 @@ from indexer.model.validation import fit_as_build
 from indexer.network.provenance import was_trained_on
 from indexer.pipeline import Recipe
 from indexer.settings import Settings
-from indexer.workers import Workers, no_progress
+from indexer.workers.pool import Workers
+from indexer.workers.progress import no_progress
 from tests.benchmarks.common import data_folder, heading, row
 from tests.resavings import RESAVINGS
 

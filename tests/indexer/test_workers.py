@@ -10,7 +10,7 @@ import pytest
 
 import cbir
 from indexer.errors import ImageError
-from indexer.workers import Pool, Workers
+from indexer.workers.pool import Pool, Workers
 from tests.collection import ROOT, run
 
 
