@@ -7,6 +7,7 @@ from indexer.errors import (
     MissingExtraError,
     NoOutlineError,
     OptionError,
+    PacsError,
     TableError,
 )
 from storage.errors import (
@@ -35,6 +36,7 @@ __all__ = [
     "NoOutlineError",
     "OptionError",
     "OutputError",
+    "PacsError",
     "TableError",
 ]
 

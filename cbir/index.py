@@ -9,9 +9,10 @@ from cbir.query.exporting import export
 from cbir.query.info import Info, info
 from cbir.query.inputs import Image, Images, PathLike, Where, as_filter, expand, expand_one, optional_path, several
 from cbir.query.results import Result
-from cbir.query.searching import Querier
+from cbir.query.searching import Querier, Request
 from indexer.collection.collection import Collection
-from indexer.collection.labels import Columns
+from indexer.collection.labels import AUTOMATIC, Columns
+from indexer.collection.pacs import Pacs, locate
 from indexer.collection.summary import Pair, Refusal, Summary
 from indexer.density import BINARY
 from indexer.jobs.add import add
@@ -30,9 +31,7 @@ from storage.store import WAIT_SECONDS, Store
 if TYPE_CHECKING:
     from cbir.evaluation.audit import Audit
 
-__all__ = ["Case", "Columns", "Index", "Pair", "Rebuilt", "Refusal", "Removed", "Summary", "Verdict"]
-
-AUTOMATIC = Columns()
+__all__ = ["Case", "Columns", "Index", "Pacs", "Pair", "Rebuilt", "Refusal", "Removed", "Summary", "Verdict"]
 
 
 class Index:
@@ -45,7 +44,7 @@ class Index:
         self.store = Store(Path(path))
         self.summary = summary
         """What became of the images and labels, if this object came from `build`."""
-        self.querier = Querier(self)
+        self.querier = Querier(self.store)
         with self.store.reading() as reader:
             load_settings(self.store, reader)
 
@@ -56,7 +55,7 @@ class Index:
     @classmethod
     def build(
         cls,
-        images: PathLike,
+        images: PathLike | Pacs,
         labels: PathLike | None = None,
         *,
         path: PathLike,
@@ -83,13 +82,14 @@ class Index:
         settings, workers = Settings.choose(method, factors), Workers(jobs, scheduler)
         recipe = Recipe(method=method, describes="roi" if cut_roi else None, kind=kind, pixel_size=pixel_size)
         collection = Collection.gather(
-            Path(images),
+            locate(images),
             optional_path(labels),
             columns,
             optional_path(masks),
             source,
             BINARY if binary else (),
             keep=several(keep_columns),
+            progress=progress,
         )
         summary = build(
             Path(path),
@@ -119,7 +119,7 @@ class Index:
         `where={"view": "MLO", "density": ["c", "d"]}` keeps the cases that have one of the values of each key.
         """
         recipe = Recipe(kind=kind, pixel_size=pixel_size)
-        return self.querier.one(expand_one(image, masks), recipe, k, as_filter(where, exclude_patients))
+        return self.querier.one(expand_one(image, masks), Request(k, as_filter(where, exclude_patients), recipe))
 
     def query_many(
         self,
@@ -141,10 +141,9 @@ class Index:
 
         `pictures` keeps each query's picture with its result, for a report.
         """
-        named, recipe = expand(images, masks), Recipe(kind=kind, pixel_size=pixel_size)
-        only, workers = as_filter(where, exclude_patients), Workers(jobs, scheduler)
-        answer = self.querier.exams if exam else self.querier.many
-        return answer(named, recipe, k, only, workers, progress, pictures=pictures)
+        recipe, workers = Recipe(kind=kind, pixel_size=pixel_size), Workers(jobs, scheduler)
+        request = Request(k, as_filter(where, exclude_patients), recipe, pictures, workers, progress)
+        return (self.querier.exams if exam else self.querier.many)(expand(images, masks, progress), request)
 
     def query_case(
         self,
@@ -155,7 +154,7 @@ class Index:
         exclude_patients: str | Iterable[str] = (),
     ) -> Result:
         """Search from a reference case. The model was probably fitted on it, so its label is no test."""
-        return self.querier.from_case(case_id, k, as_filter(where, exclude_patients))
+        return self.querier.from_case(case_id, Request(k, as_filter(where, exclude_patients)))
 
     def cases(self, where: Where | None = None, *, offset: int = 0, limit: int | None = None) -> list[Case]:
         """The reference cases, in the order in which they were indexed."""
@@ -166,7 +165,7 @@ class Index:
 
     def add(
         self,
-        images: PathLike,
+        images: PathLike | Pacs,
         labels: PathLike | None = None,
         *,
         source: str | None = None,
@@ -188,12 +187,13 @@ class Index:
         """
         gather = partial(
             Collection.gather,
-            Path(images),
+            locate(images),
             optional_path(labels),
             columns,
             optional_path(masks),
             source,
             keep=several(keep_columns),
+            progress=progress,
         )
         recipe, workers = Recipe(kind=kind, pixel_size=pixel_size), Workers(jobs, scheduler)
         return add(
@@ -274,6 +274,10 @@ class Index:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def __fspath__(self) -> str:
+        """So that it serves wherever an index's path does."""
+        return str(self.path)
 
     def __repr__(self) -> str:
         return f"Index.open({str(self.path)!r})"

@@ -37,6 +37,10 @@ class ClusterError(CbirError):
     """The Dask cluster cannot be reached or cannot do the work."""
 
 
+class PacsError(CbirError):
+    """The DICOMweb server cannot be reached, or refuses a request."""
+
+
 class MissingExtraError(CbirError):
     """An optional part of the package is not installed."""
 

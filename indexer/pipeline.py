@@ -1,10 +1,10 @@
 """The one way from a file to a descriptor: read, find the anatomy, take the picture, describe it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
-
-from numpy.typing import NDArray
+from typing import Self
 
 from indexer.anatomy.picture import Picture
 from indexer.anatomy.plausible import check_has_grays
@@ -13,19 +13,17 @@ from indexer.anatomy.segment import Anatomy, segment
 from indexer.descriptors import descriptor
 from indexer.descriptors.likeness import Fingerprint, fingerprint
 from indexer.errors import ClusterError, ImageError, NoOutlineError, OptionError
-from indexer.reading.image import DETAIL, read_image
+from indexer.reading.image import DETAIL, Source, read_image
 from indexer.reading.mammogram import Header, Mammogram
 from indexer.reading.mask import read_mask
-from indexer.settings import PIPELINE, InputKind, Kind, Method, Settings, check_choice
+from indexer.settings import PIPELINE, Descriptor, InputKind, Kind, Settings, check_choice
 from storage.arrays import Floats
-
-Source = Path | bytes | NDArray[Any]
 
 ROI_DETAIL = 1700  # pixels on a film's long side, for an ROI, which is described at twice a breast's resolution
 PIXEL_SIZES = (0.01, 2.0)  # mm; detectors have 0.05 to 0.1, and thumbnails about 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Input:
     """One image to process, with the user's own mask if there is one."""
 
@@ -35,7 +33,7 @@ class Input:
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    method: Method = "texture"
+    method: Descriptor = "texture"
     describes: Kind | None = None
     """What the index is made of. None describes each image as what it is."""
     kind: InputKind = "auto"
@@ -53,6 +51,10 @@ class Recipe:
     def for_index(self, settings: Settings) -> Self:
         """Describe images as this index's cases were described."""
         return replace(self, method=settings.method, describes=settings.kind)
+
+    def suits(self, settings: Settings) -> bool:
+        """Whether its descriptors can be compared with those of an index."""
+        return (self.method, self.describes, self.pipeline) == (settings.method, settings.kind, settings.pipeline)
 
 
 @dataclass(frozen=True)
@@ -90,20 +92,31 @@ class Measured:
     """Of the tissue; None without a pixel size."""
     header: Header
     study_date: str | None
+    content: str
+    descriptor: Floats | None
+    """Only if the recipe is an index's."""
 
 
 def measure(recipe: Recipe, image: Input) -> Measured:
-    """What needs no index. It stops before the descriptor."""
+    return measure_to_draw(recipe, image)[0]
+
+
+def measure_to_draw(recipe: Recipe, image: Input) -> tuple[Measured, Mammogram, Anatomy]:
     mammogram = _read(recipe, image)
-    anatomy, spacing = find_anatomy(mammogram, image.mask), mammogram.spacing or recipe.pixel_size
-    return Measured(
+    with _naming_exam(mammogram):
+        anatomy, spacing = find_anatomy(mammogram, image.mask), mammogram.spacing or recipe.pixel_size
+    picture = _picture(recipe, mammogram, anatomy)
+    measured = Measured(
         anatomy.assessment.score,
         mammogram.header.view or anatomy.assessment.view,
         anatomy.percent_density,
         anatomy.tissue_pixels * (spacing / 10) ** 2 if spacing else None,
         mammogram.header,
         mammogram.study_date,
+        mammogram.content,
+        descriptor.describe(recipe.method, picture, anatomy.assessment) if recipe.describes else None,
     )
+    return measured, mammogram, anatomy
 
 
 def describe(recipe: Recipe, image: Input) -> Described:
@@ -136,16 +149,9 @@ def _read(recipe: Recipe, image: Input) -> Mammogram:
 
 def _described(recipe: Recipe, image: Input) -> tuple[Described, Picture, Mammogram, Anatomy | None]:
     mammogram = _read(recipe, image)
-    try:
+    with _naming_exam(mammogram):
         anatomy = _anatomy(mammogram, image.mask, recipe)
-        if anatomy is None:
-            check_has_grays(mammogram.pixels)
-            picture = as_roi(mammogram)
-        else:
-            picture = cut_roi(mammogram, anatomy, recipe.pixel_size) if recipe.describes == "roi" else anatomy.picture
-    except ImageError as error:
-        error.content, error.patient, error.study = mammogram.content, mammogram.header.patient, mammogram.header.study
-        raise
+        picture = _picture(recipe, mammogram, anatomy)
     described = Described(
         picture.kind,
         descriptor.describe(recipe.method, picture, anatomy.assessment if anatomy else None),
@@ -156,6 +162,23 @@ def _described(recipe: Recipe, image: Input) -> tuple[Described, Picture, Mammog
         fingerprint=fingerprint(picture) if recipe.fingerprint else None,
     )
     return described, picture, mammogram, anatomy
+
+
+@contextmanager
+def _naming_exam(mammogram: Mammogram) -> Iterator[None]:
+    """A refusal keeps what was read of the file, so that it stays with its exam."""
+    try:
+        yield
+    except ImageError as error:
+        error.content, error.patient, error.study = mammogram.content, mammogram.header.patient, mammogram.header.study
+        raise
+
+
+def _picture(recipe: Recipe, mammogram: Mammogram, anatomy: Anatomy | None) -> Picture:
+    if anatomy is None:
+        check_has_grays(mammogram.pixels)
+        return as_roi(mammogram)
+    return cut_roi(mammogram, anatomy, recipe.pixel_size) if recipe.describes == "roi" else anatomy.picture
 
 
 def _anatomy(mammogram: Mammogram, mask: Path | None, recipe: Recipe) -> Anatomy | None:

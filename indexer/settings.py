@@ -12,6 +12,8 @@ PIPELINE = 2
 
 Kind = Literal["roi", "film"]
 Method = Literal["texture", "pixels"]
+Descriptor = Literal[Method, "features"]
+"""A method, or in an evaluation the user's own features."""
 Decomposition = Literal["nmf", "pca"]
 InputKind = Literal["auto", "roi", "film"]
 
@@ -21,7 +23,7 @@ MAX_FACTORS = 100  # more than any descriptor here has independent directions
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    method: Method = "texture"
+    method: Descriptor = "texture"
     factors: int = DEFAULT_FACTORS["texture"]
     decomposition: Decomposition = "nmf"
     kind: Kind = "film"
@@ -31,13 +33,13 @@ class Settings:
     pipeline: int = PIPELINE
 
     def __post_init__(self) -> None:
-        check_choice("method", self.method, Method)
+        check_choice("method", self.method, Descriptor)
         check_choice("decomposition", self.decomposition, Decomposition)
         if not 1 <= self.factors <= MAX_FACTORS:
             raise OptionError(f"factors is {self.factors}; give a number from 1 to {MAX_FACTORS}")
 
     @classmethod
-    def choose(cls, method: Method, factors: int | None, decomposition: Decomposition = "nmf") -> Self:
+    def choose(cls, method: Descriptor, factors: int | None, decomposition: Decomposition = "nmf") -> Self:
         """The user's choices, with the method's own default for factors."""
         check_choice("method", method, Method)
         factors = DEFAULT_FACTORS[method] if factors is None else factors

@@ -12,8 +12,9 @@ from storage.errors import (
     IndexNotFoundError,
     IndexVersionError,
 )
+from storage.files import DATABASE_FILE, LOCK_FILE, SNAPSHOT_FILES
 from storage.records import State
-from storage.store import DATABASE_FILE, LOCK_FILE, SNAPSHOT_FILES, Store
+from storage.store import Store
 
 PARTIAL = ".partial"
 

@@ -8,13 +8,13 @@ from pathlib import Path
 from storage.arrays import Floats
 from storage.database import Database
 from storage.errors import IndexBusyError, IndexWriteError
+from storage.files import DATABASE_FILE, LOCK_FILE, SNAPSHOT_FILES
 from storage.reader import Reader
 from storage.records import Filter, Hit, State
 from storage.search import Searcher
 from storage.snapshot import Snapshot
 from storage.writer import Writer
 
-DATABASE_FILE, LOCK_FILE, SNAPSHOT_FILES = "index.sqlite", "write.lock", "vectors-*"
 WAIT_SECONDS = 10.0  # how long a job waits for another before it says so
 SNAPSHOT_LAG = 5000  # changes that every cold query may replay from SQLite: about 10 ms
 

@@ -1,4 +1,4 @@
-"""A query's result as text and as CSV."""
+"""Results as text, and a query's as CSV."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -22,6 +22,19 @@ def headline(result: "cbir.Result") -> str:
 def density_words(density: str, probabilities: Mapping[str, float]) -> str:
     chances = ", ".join(f"{name} {chance:.0%}" for name, chance in probabilities.items())
     return f"density {density} ({CLASS_NAMES[density]}); probabilities {chances}"
+
+
+def measurement_words(one: "cbir.Measurement | cbir.Exam") -> str:
+    assert one.density and one.probabilities
+    parts = [density_words(one.density, one.probabilities), *["uncertain"] * bool(one.uncertain)]
+    parts.append(f"{one.percent_density:.0f}% dense by area")
+    if label := one.index_label:
+        parts.append(f"by the index {label.density or label.status}")
+    if isinstance(one, cbir.Measurement):
+        return f"{one.image}: {one.view}, {'; '.join(parts)}"
+    if one.percent_density_change is not None:
+        parts.append(f"{one.percent_density_change:+.0f} points since {one.previous_study_date}")
+    return f"{one.exam}: {one.images} view{'s' * (one.images > 1)}, {'; '.join(parts)}"
 
 
 def say_result(result: "cbir.Result") -> None:

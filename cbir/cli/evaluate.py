@@ -17,9 +17,12 @@ from cbir.query.text import write_csv
 
 
 def evaluate(
-    images: o.Images,
+    images: o.Folder,
     labels: Annotated[Path, Option(metavar="TABLE", help="A table with the columns file, patient and density.")],
     index: Annotated[Path | None, Option(metavar="DIR", help="Score this index on the images instead.")] = None,
+    features: Annotated[
+        Path | None, Option(metavar="FILE", help="Score your own features against ours: an .npz of ids and features.")
+    ] = None,
     split_column: Annotated[
         str | None, Option(metavar="NAME", help="Your own split: train and test, or folds.")
     ] = None,
@@ -45,7 +48,8 @@ def evaluate(
     source: o.Source = None,
     jobs: o.Jobs = None,
     scheduler: o.Scheduler = None,
-    predictions: Annotated[Path | None, Option(metavar="FILE", help="Write each image's prediction as CSV.")] = None,
+    predictions: Annotated[Path | None, Option(metavar="FILE", help="Write the predictions as CSV.")] = None,
+    predictions_by: Annotated[Literal["image", "patient"], Option(help="What a row of those is.")] = "image",
     as_json: o.Json = False,
     html: o.Html = None,
 ) -> None:
@@ -59,16 +63,18 @@ def evaluate(
     """
     from cbir.query.output import check_writable, output_file
 
+    inputs = [labels, *filter(None, [features])]
     if html:
-        check_writable(html, [labels])
+        check_writable(html, inputs)
         if predictions and predictions.resolve() == html.resolve():
             raise cbir.OptionError("--html and --predictions name one file; give each its own")
     with ExitStack() as stack:
-        table = stack.enter_context(output_file(predictions, [labels])) if predictions else None
+        table = stack.enter_context(output_file(predictions, inputs)) if predictions else None
         evaluation = cbir.evaluate(
             images,
             labels,
             index=index,
+            features=features,
             split_column=split_column,
             folds=folds,
             repeats=repeats,
@@ -94,7 +100,7 @@ def evaluate(
             cbir.write_evaluation_report(evaluation, html)
             say(f"Report: {html}", err=True)
         if table:
-            write_csv(text := io.StringIO(), _prediction_rows(evaluation))
+            write_csv(text := io.StringIO(), _prediction_rows(evaluation, predictions_by))
             table.write(text.getvalue().encode())
     if as_json:
         say_json(evaluation.to_dict())
@@ -106,41 +112,41 @@ def evaluate(
         say(f"{count} that the built-in network was trained on, so the figures are optimistic.", err=True, fg="yellow")
     if evaluation.left_out:
         say(f"Left out, as the index holds them or their patient: {len(evaluation.left_out)} images", err=True)
+    if evaluation.comparison and (missing := evaluation.comparison.left_out):
+        say(
+            f"Left out of both, as they have no features or were refused: {len(missing)}, such as {missing[0]}",
+            err=True,
+        )
     if evaluation.summary.refused:
         raise typer.Exit(REFUSED_SOME)
 
 
 def _say_evaluation(evaluation: "cbir.Evaluation") -> None:
-    figures = {
-        "accuracy": (evaluation.accuracy, ".1%"),
-        "linear κ": (evaluation.kappa, ".3f"),
-        "accuracy for a patient": (evaluation.patient_accuracy, ".1%"),
-        "linear κ for a patient": (evaluation.patient_kappa, ".3f"),
-        f"precision@{evaluation.k}": (evaluation.precision_at_k, ".3f"),
-        "mAP": (evaluation.mean_average_precision, ".3f"),
-    }
+    from cbir.evaluation.metrics import figures
+
     say(f"{evaluation.images} images of {evaluation.patients} patients; {evaluation.protocol}", bold=True)
     say()
-    say_table(
-        [
-            ("measure", "value", "95% interval"),
-            *(
-                (name, f"{one.value:{form}}", f"{one.low:{form}} to {one.high:{form}}")
-                for name, (one, form) in figures.items()
-            ),
-            ("expected calibration error", f"{evaluation.calibration_error:.3f}", ""),
-            ("unfamiliar", f"{evaluation.unfamiliar:.1%}", ""),
-        ]
-    )
+    compared = evaluation.comparison
+    table: list[tuple[str, ...]] = [("measure", "value", "95% interval", "built-in", "difference", "95% interval")]
+    for name, title, form in figures(evaluation.k):
+        own = getattr(evaluation, name)
+        table.append((title, f"{own.value:{form}}", f"{own.low:{form}} to {own.high:{form}}"))
+        if compared:
+            ours, gap = getattr(compared.built_in, name).value, compared.difference[name]
+            table[-1] += f"{ours:{form}}", f"{gap.value:+{form}}", f"{gap.low:+{form}} to {gap.high:+{form}}"
+    table.append(("expected calibration error", f"{evaluation.calibration_error:.3f}", "", "", "", ""))
+    table.append(("unfamiliar", f"{evaluation.unfamiliar:.1%}", "", "", "", ""))
+    say_table([row[: 6 if compared else 3] for row in table])
     say()
     rows = [(truth, *row) for truth, row in zip(evaluation.classes, evaluation.confusion, strict=True)]
     say_table([("true \\ predicted", *evaluation.classes, "withheld"), *rows])
 
 
-def _prediction_rows(evaluation: "cbir.Evaluation") -> Iterator[list[object]]:
-    names = ("id", "patient", "repeat", "fold", "truth", "status", "density", "score")
+def _prediction_rows(evaluation: "cbir.Evaluation", by: str) -> Iterator[list[object]]:
+    names = (*["id"] * (by == "image"), "patient", "repeat", "fold", "truth", "status", "density", "score")
     yield [*names, *(f"probability_{density}" for density in evaluation.classes)]
-    for one in sorted(evaluation.predictions, key=lambda one: (one.repeat, one.id)):
+    predictions = evaluation.predictions if by == "image" else evaluation.patient_predictions
+    for one in sorted(predictions, key=lambda one: (one.repeat, one.id)):
         yield [
             *(getattr(one, name) for name in names),
             *map((one.probabilities or {}).get, evaluation.classes),

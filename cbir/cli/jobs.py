@@ -28,6 +28,9 @@ def build(
     keep_column: o.KeepColumn = None,
     source: o.Source = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an index that is there.")] = False,
+    since: o.Since = None,
+    until: o.Until = None,
+    patient: o.Patients = None,
     jobs: o.Jobs = None,
     scheduler: o.Scheduler = None,
     wait: o.Wait = o.WAIT_SECONDS,
@@ -43,7 +46,7 @@ def build(
     """
     with progress_bars() as progress:
         built = cbir.Index.build(
-            images,
+            o.sources([images], since, until, patient)[0],
             labels,
             path=index,
             method=method,
@@ -86,6 +89,9 @@ def add(
     clear_blanks: Annotated[
         bool, typer.Option("--clear-blanks", help="Blank cells, and columns that are left out, erase stored values.")
     ] = False,
+    since: o.Since = None,
+    until: o.Until = None,
+    patient: o.Patients = None,
     jobs: o.Jobs = None,
     scheduler: o.Scheduler = None,
     wait: o.Wait = o.WAIT_SECONDS,
@@ -101,7 +107,7 @@ def add(
     """
     with cbir.Index.open(index) as opened, progress_bars() as progress:
         summary = opened.add(
-            images,
+            o.sources([images], since, until, patient)[0],
             labels,
             source=source,
             kind=kind,

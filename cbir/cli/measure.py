@@ -1,59 +1,95 @@
-"""The commands that need no index."""
+"""The commands that measure and segment images."""
 
 import sys
+from itertools import count
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 import cbir
 from cbir.cli import options as o
-from cbir.cli.answers import density_words
-from cbir.cli.terminal import REFUSED_SOME, progress_bars, say, say_json, say_refused
+from cbir.cli.answers import measurement_words
+from cbir.cli.terminal import REFUSED_SOME, progress_bars, reader_may_leave, say, say_json, say_refused
 from cbir.query.text import write_csv
-from indexer.density import BIRADS
 
 
 def measure(
     files: o.Files,
+    by: Annotated[Literal["image", "exam"], typer.Option(help="What a row is.")] = "image",
+    index: Annotated[Path | None, typer.Option(metavar="DIR", help="Add this index's label to each row.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the rows as lines of JSON.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print the rows as CSV.")] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write .csv or .xlsx; a stopped run resumes.")
+    ] = None,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the study's quality check.")] = None,
+    dicom_out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write DICOM reports and segmentations; they name the patient.")
+    ] = None,
+    store: Annotated[bool, typer.Option("--store", help="Send those back to the PACS.")] = False,
     pixel_size: o.PixelSize = None,
     masks: o.Masks = None,
+    since: o.Since = None,
+    until: o.Until = None,
+    patient: o.Patients = None,
     jobs: o.Jobs = None,
     scheduler: o.Scheduler = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each image.")] = False,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print a row of CSV for each image.")] = False,
 ) -> None:
-    """Give each mammogram's BI-RADS grade and percent density. It needs no index and no labels.
+    """Give each mammogram's BI-RADS grade, percent density and areas. It needs no index and no labels.
 
     \b
-    Example:
+    Examples:
       cbir measure mammograms --csv > density.csv
+      cbir measure mammograms --by exam --out density.xlsx --html check.html
+      cbir measure http://localhost:8042/dicom-web --since 2024-01-01 --out density.csv --store
     """
-    o.check_one_format(as_json, as_csv)
-    refused = False
-    with progress_bars(streaming=True) as progress:
-        found = cbir.measure(
-            files, pixel_size=pixel_size, masks=masks, jobs=jobs, scheduler=scheduler, progress=progress
-        )
-        for number, one in enumerate(found):
+    o.check_one_format(json=as_json, csv=as_csv, out=out)
+    numbers = count()
+
+    def show(result: "cbir.Measurement | cbir.Exam", row: dict[str, object]) -> None:
+        with reader_may_leave(bool(html or dicom_out or store)):
             if as_json:
-                say_json(one.to_dict())
+                say_json(result.to_dict())
             elif as_csv:
-                cells = _cells(one)
-                write_csv(sys.stdout, [list(cells.values())] if number else [list(cells), list(cells.values())])
-            elif one.density and one.probabilities:
-                doubt = "; uncertain" * bool(one.uncertain)
-                words = density_words(one.density, one.probabilities)
-                say(f"{one.image}: {one.view}, {words}{doubt}; {one.percent_density:.0f}% dense by area")
-            if one.status == "refused":
-                refused = True
-                say_refused(one.image, one.reason)
-    if refused:
+                write_csv(sys.stdout, [list(row.values())] if next(numbers) else [list(row), list(row.values())])
+            elif not out and result.status == "ok":
+                say(measurement_words(result))
+
+    with progress_bars(streaming=by == "image" and not out) as progress:
+        study = cbir.measure_study(
+            o.sources(files, since, until, patient),
+            out,
+            by=by,
+            index=index,
+            html=html,
+            dicom_out=dicom_out,
+            store=store,
+            pixel_size=pixel_size,
+            masks=masks,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
+            each=show,
+        )
+    for one in study.refused:
+        say_refused(one.image, one.reason)
+    for one in study.without_dicom:
+        say(f"no DICOM result for {one.image}: {one.reason}", err=True, fg="yellow")
+    if out:
+        resumed = f", {study.resumed} of them by an earlier run" * bool(study.resumed)
+        measured = f"{study.images - len(study.refused)} images measured{resumed}"
+        say(f"Wrote {out}: {measured}; {len(study.refused)} refused", err=True)
+    for place in filter(None, (dicom_out and f"in {dicom_out}", store and "on the PACS")):
+        say(f"DICOM results {place}: {study.reports} reports, {study.segmentations} segmentations", err=True)
+    if html:
+        say(f"Report: {html}", err=True)
+    if study.refused or study.without_dicom:
         raise typer.Exit(REFUSED_SOME)
 
 
 def segment(
-    files: o.Files,
+    files: Annotated[list[Path], typer.Argument(metavar="FILE_OR_FOLDER...", help="Mammograms, or folders or zips.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where STEM.mask.png and STEM.overlay.png go.")],
     pixel_size: o.PixelSize = None,
     jobs: o.Jobs = None,
@@ -79,14 +115,3 @@ def segment(
                 say_refused(one.image, one.reason)
     if refused:
         raise typer.Exit(REFUSED_SOME)
-
-
-def _cells(measurement: "cbir.Measurement") -> dict[str, object]:
-    """The fields of --json, with a column for each probability."""
-    cells: dict[str, object] = {}
-    for name, value in vars(measurement).items():
-        if name == "probabilities":
-            cells |= {f"probability_{grade}": value and value[grade] for grade in BIRADS}
-        else:
-            cells[name] = value
-    return cells

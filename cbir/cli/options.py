@@ -1,14 +1,25 @@
 """The arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
 from indexer.errors import OptionError
 
-Images = Annotated[Path, Argument(metavar="IMAGES", help="A folder or zip of mammograms, with its subfolders.")]
-Files = Annotated[list[Path], Argument(metavar="FILE_OR_FOLDER...", help="Mammograms, or folders or zips of them.")]
+if TYPE_CHECKING:
+    from indexer.collection.pacs import Pacs
+
+Folder = Annotated[Path, Argument(metavar="IMAGES", help="A folder or zip of mammograms, with its subfolders.")]
+Images = Annotated[str, Argument(metavar="IMAGES", help="A folder or zip of mammograms, or a DICOMweb address.")]
+Files = Annotated[
+    list[str], Argument(metavar="FILE_OR_FOLDER...", help="Mammograms, folders or zips of them, or a DICOMweb address.")
+]
+Since = Annotated[
+    str | None, Option(metavar="DATE", help="From a PACS, only studies of this day or later: 2024-03-01.")
+]
+Until = Annotated[str | None, Option(metavar="DATE", help="From a PACS, only studies of this day or earlier.")]
+Patients = Annotated[list[str] | None, Option(metavar="ID", help="From a PACS, only this Patient ID; repeatable.")]
 IndexPath = Annotated[Path, Option("--index", metavar="DIR", help="The index folder.")]
 Labels = Annotated[Path | None, Option(metavar="TABLE", help="A table with the columns file, patient and density.")]
 FileColumn = Annotated[str | None, Option(metavar="NAME", help="The table's column of file names.")]
@@ -37,6 +48,17 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Html = Annotated[Path | None, Option(metavar="FILE", help="Also write a self-contained report.")]
 
 
-def check_one_format(as_json: bool, as_csv: bool) -> None:
-    if as_json and as_csv:
-        raise OptionError("--json and --csv exclude each other; choose one")
+def check_one_format(**chosen: object) -> None:
+    if len(given := [f"--{name}" for name, value in chosen.items() if value]) > 1:
+        raise OptionError(f"{' and '.join(given)} exclude each other; choose one")
+
+
+def sources(given: list[str], since: str | None, until: str | None, patients: list[str] | None) -> list["Path | Pacs"]:
+    from indexer.collection.pacs import Pacs, is_address
+
+    if any(one is not None for one in (since, until, patients or None)) and not all(map(is_address, given)):
+        raise OptionError("--since, --until and --patient filter a PACS; leave them out for files")
+    return [
+        Pacs(one, since=since, until=until, patients=patients or None) if is_address(one) else Path(one)
+        for one in given
+    ]

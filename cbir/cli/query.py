@@ -10,7 +10,7 @@ import typer
 import cbir
 from cbir.cli import options as o
 from cbir.cli.answers import csv_header, csv_rows, say_result
-from cbir.cli.terminal import REFUSED_SOME, progress_bars, say, say_json, say_refused
+from cbir.cli.terminal import REFUSED_SOME, progress_bars, reader_may_leave, say, say_json, say_refused
 from cbir.query.text import write_csv
 
 
@@ -27,6 +27,9 @@ def query(
     kind: o.Kind = "auto",
     pixel_size: o.PixelSize = None,
     masks: o.Masks = None,
+    since: o.Since = None,
+    until: o.Until = None,
+    patient: o.Patients = None,
     jobs: o.Jobs = None,
     scheduler: o.Scheduler = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each image.")] = False,
@@ -39,11 +42,11 @@ def query(
     Example:
       cbir query new.dcm --index mias.cbir --where findings=NORM --html report.html
     """
-    o.check_one_format(as_json, as_csv)
+    o.check_one_format(json=as_json, csv=as_csv)
     refused: list[cbir.Result] = []
     with cbir.Index.open(index) as opened, progress_bars(streaming=not exam) as progress:
         results = opened.query_many(
-            files,
+            o.sources(files, since, until, patient),
             k,
             exam=exam,
             where=_parse_where(where or []),
@@ -56,7 +59,7 @@ def query(
             scheduler=scheduler,
             progress=progress,
         )
-        printed = _print_each(results, opened, refused, as_json=as_json, as_csv=as_csv)
+        printed = _print_each(results, opened, refused, as_json=as_json, as_csv=as_csv, reported=bool(html))
         if html:
             cbir.write_report(printed, html)
             say(f"Report: {html}", err=True)
@@ -83,6 +86,7 @@ def _print_each(
     *,
     as_json: bool,
     as_csv: bool,
+    reported: bool,
 ) -> Iterator["cbir.Result"]:
     """Print results as they come, note the refused images, and pass everything on."""
     if as_csv:
@@ -90,14 +94,16 @@ def _print_each(
             index.classes,
             [key for key in index.keys if key not in ("density", "patient", "source")],
         )
-        write_csv(sys.stdout, [csv_header(classes, keys)])
+        with reader_may_leave(reported):
+            write_csv(sys.stdout, [csv_header(classes, keys)])
     for result in results:
-        if as_json:
-            say_json(result.to_dict())
-        elif as_csv:
-            write_csv(sys.stdout, csv_rows(result, classes, keys))
-        elif result.status != "refused":
-            say_result(result)
+        with reader_may_leave(reported):
+            if as_json:
+                say_json(result.to_dict())
+            elif as_csv:
+                write_csv(sys.stdout, csv_rows(result, classes, keys))
+            elif result.status != "refused":
+                say_result(result)
         for image in result.views or [result]:
             if image.status == "refused":
                 refused.append(image)

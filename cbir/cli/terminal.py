@@ -1,6 +1,7 @@
 """Results go to stdout, messages and progress to stderr, and users' text stays text."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -38,6 +39,18 @@ def say_table(rows: Sequence[Sequence[object]], *, header: bool = True) -> None:
     for number, row in enumerate(cells):
         line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
         say(f"  {line}".rstrip(), dim=(header and number == 0) or None)
+
+
+@contextmanager
+def reader_may_leave(allowed: bool) -> Iterator[None]:
+    """If `allowed`, printing to a closed pipe, as to `head`, does not end a job that has files to write."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        if not allowed:
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @contextmanager

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from cbir.query.answering import label_result
 from indexer.descriptors.likeness import SAME_EXPOSURE, Fingerprint, likeness
 from indexer.errors import OptionError
 from indexer.jobs import copies
@@ -87,10 +86,6 @@ def _disagreements(
     cases: Sequence[Case], descriptors: Floats, settings: Settings, progress: Progress
 ) -> Iterator[Disagreement]:
     examples = Examples.of(cases, descriptors, settings.scale)
-    for model, places in held_out(examples, settings, progress):
-        opinions = model.opinions(descriptors[places], model.encode(descriptors[places]))
-        for place, opinion in zip(places, opinions, strict=True):
-            case = cases[place]
-            answer = label_result(case.id, model, settings.scale, [opinion])
-            if answer.probabilities and answer.density and case.density and answer.density != case.density:
-                yield Disagreement(case, answer.density, answer.probabilities[case.density])
+    for place, judged in held_out(examples, settings, progress):
+        if judged.probabilities is not None and judged.rank not in (None, rank := examples.ranks[place]):
+            yield Disagreement(cases[place], settings.scale[judged.rank or 0], float(judged.probabilities[rank]))

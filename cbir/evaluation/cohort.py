@@ -1,6 +1,6 @@
 """A labelled collection, decoded once and held as descriptors."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -69,6 +69,12 @@ class Cohort:
         )
         examples = Examples.of(cases, np.stack([one.descriptor for one in described]), collection.scale)
         return cls(cases, examples, refused, recipe, summary, described)
+
+    def only(self, ids: Container[str]) -> Self:
+        """These cases, and none that was refused."""
+        places = np.flatnonzero([case.id in ids for case in self.cases])
+        cases, described = [self.cases[at] for at in places.tolist()], [self.described[at] for at in places.tolist()]
+        return replace(self, cases=cases, examples=self.examples[places], refused=(), described=described)
 
 
 def _own_key(collection: Collection) -> Key:

@@ -8,7 +8,7 @@ from indexer.collection.collection import Collection
 from indexer.errors import CollectionError
 from indexer.jobs import copies
 from indexer.jobs.arrivals import exposure_marks
-from indexer.jobs.current import Fit
+from indexer.model.fit import Fit
 from storage.names import Name
 from storage.reader import Reader
 from storage.records import Case

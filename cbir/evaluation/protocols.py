@@ -1,6 +1,8 @@
 """`evaluate`: cross-validation by patient, the user's own split, or an index against another cohort."""
 
+import os
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,26 +11,29 @@ from typing import Literal
 import numpy as np
 
 from cbir.evaluation.cohort import Cohort
+from cbir.evaluation.evaluation import Evaluation, compare, score
+from cbir.evaluation.features import Features
 from cbir.evaluation.leaks import check_patients, held_by
-from cbir.evaluation.scores import Evaluation, score
-from cbir.evaluation.splits import own_splits, random_splits
-from cbir.evaluation.trial import RANKING_DEPTH, Prediction, Split, predict, run_split
-from cbir.index import AUTOMATIC, Index
+from cbir.evaluation.predictions import Prediction
+from cbir.evaluation.splits import own_splits
+from cbir.evaluation.trial import RANKING_DEPTH, predict, run_split
 from cbir.query.inputs import PathLike, optional_path
 from indexer.collection.collection import Collection
-from indexer.collection.labels import Columns
+from indexer.collection.labels import AUTOMATIC, Columns
 from indexer.collection.tables.columns import snake_case
 from indexer.density import BINARY
 from indexer.errors import CollectionError, ImageError, OptionError
 from indexer.jobs.current import load_fit
 from indexer.jobs.refit import check_size
 from indexer.model.examples import FOLDS, UNLABELLED, check_classes, ranks_of
+from indexer.model.validation import Split, random_splits
 from indexer.network.provenance import was_trained_on
 from indexer.pipeline import Recipe
 from indexer.settings import Decomposition, InputKind, Method, Settings, check_choice
 from indexer.workers.pool import Workers, run_each
 from indexer.workers.progress import Progress, no_progress
 from storage.snapshot import join
+from storage.store import Store
 
 SplitBy = Literal["patient", "image"]
 
@@ -40,7 +45,8 @@ def evaluate(
     images: PathLike,
     labels: PathLike,
     *,
-    index: Index | PathLike | None = None,
+    index: PathLike | None = None,
+    features: PathLike | None = None,
     split_column: str | None = None,
     folds: int = FOLDS,
     repeats: int = REPEATS,
@@ -66,7 +72,8 @@ def evaluate(
 
     By default: five folds by patient, repeated with five seeds from `seed` on. `test_share=0.3` makes each
     repeat one 70/30 split. `split_column` names the table's own split. `index` scores an existing index.
-    `split_by="image"` lets a patient be on both sides, and is only for reproducing the paper.
+    `split_by="image"` lets a patient be on both sides, and is only for reproducing the paper. `features` is an
+    .npz file of your own `ids` and `features`, to be scored in place of the built-in descriptor and compared with it.
     """
     check_choice("split_by", split_by, SplitBy)
     _check_numbers(folds, repeats, seed, test_share, k)
@@ -81,21 +88,28 @@ def evaluate(
         source,
         keep=[split_column] if split_column else (),
     )
+    options: dict[str, object] = {"images": images, "labels": labels, "index": index, "features": features}
+    options |= {"kind": kind, "pixel_size": pixel_size, "masks": masks, "source": source, "k": k}
+    options |= {f"{role}_column": name for role, name in vars(columns).items()}
     if index is not None:
-        if split_column or test_share or binary or cut_roi or settings != Settings():
+        if split_column or test_share or binary or cut_roi or features or settings != Settings():
             raise OptionError("an index brings its own model and reference; leave out the split and model options")
-        with Index.open(index.path if isinstance(index, Index) else index) as opened:
-            return _against_index(opened, gather, recipe, k, workers, progress, bool(columns.patient))
+        with closing(Store(Path(index))) as store:
+            evaluation = _against_index(store, gather, recipe, k, workers, progress, bool(columns.patient))
+        return replace(evaluation, options=_stated(options))
 
     collection = gather(BINARY if binary else ())
     if not any(collection.densities()):
         raise CollectionError(f"{labels}: labels none of the images; check its file and density columns")
     check_classes(collection.densities(), labels)
     check_size(len(collection.files), settings, images)
-    cohort = Cohort.describe(collection, recipe, workers, progress)
+    own = None if features is None else Features.read(Path(features), collection)
+    cohort = whole = Cohort.describe(collection, recipe, workers, progress)
     settings = replace(settings, kind=cohort.recipe.describes or "film", scale=collection.scale)
     if split_by == "patient":
         check_patients(cohort, collection, named=bool(columns.patient))
+    if own:
+        cohort = cohort.only(own.places)
     refused = [case for case in cohort.refused if case.density]
     if split_column:
         splits, protocol = own_splits(cohort, split_column, labels), f"the split in column {split_column}"
@@ -114,7 +128,25 @@ def evaluate(
     for turn, (repeat, case) in enumerate((r, case) for r in range(splits[-1].repeat + 1) for case in refused):
         if split_column or not test_share or int((turn + 1) * test_share) > int(turn * test_share):
             predictions.append(Prediction(case.id, case.patient, case.density or "", "refused", repeat=repeat))
-    return _report(predictions, collection, cohort, k, protocol)
+    evaluation = _report(predictions, collection, cohort, k, protocol)
+    if own:
+        theirs = replace(
+            cohort, examples=replace(cohort.examples, descriptors=own.of([one.id for one in cohort.cases]))
+        )
+        predictions = cross_validate(theirs, theirs, replace(settings, method="features"), splits, k, workers, progress)
+        built_in, evaluation = evaluation, _report(predictions, collection, cohort, k, protocol)
+        left_out = {one.id for one in (*whole.cases, *whole.refused) if one.density} - {one.id for one in cohort.cases}
+        evaluation = replace(evaluation, comparison=compare(evaluation, built_in, sorted(left_out)))
+    options |= {"method": method, "factors": settings.factors, "decomposition": decomposition}
+    options |= {"binary": binary, "cut_roi": cut_roi, "split_column": split_column}
+    if not split_column:
+        options |= {"split_by": split_by, "folds": folds, "repeats": repeats, "seed": seed, "test_share": test_share}
+    return replace(evaluation, options=_stated(options))
+
+
+def _stated(options: dict[str, object]) -> dict[str, object]:
+    given = {name: value for name, value in options.items() if value is not None and value is not False}
+    return {name: os.fspath(value) if isinstance(value, os.PathLike) else value for name, value in given.items()}
 
 
 def cross_validate(
@@ -143,32 +175,32 @@ def cross_validate(
 
 
 def _against_index(
-    index: Index, gather: partial[Collection], recipe: Recipe, k: int, workers: Workers, progress: Progress, named: bool
+    store: Store, gather: partial[Collection], recipe: Recipe, k: int, workers: Workers, progress: Progress, named: bool
 ) -> Evaluation:
-    with index.store.reading() as reader:
-        fit, vectors = load_fit(index.store, reader), join(reader.batches("vector"))[1]
+    with store.reading() as reader:
+        fit, vectors = load_fit(store, reader), join(reader.batches("vector"))[1]
         ranks = ranks_of(list(reader.column("density").values()), fit.settings.scale)
         if fit.model.svm is None:
-            raise CollectionError(f"{index.path}: was fitted without labels; add labelled cases and rebuild")
+            raise CollectionError(f"{store.folder}: was fitted without labels; add labelled cases and rebuild")
         if k > (labelled := int((ranks != UNLABELLED).sum())):
-            raise OptionError(f"{index.path}: holds {labelled} labelled cases and k is {k}; lower k")
+            raise OptionError(f"{store.folder}: holds {labelled} labelled cases and k is {k}; lower k")
         collection, recipe = gather(fit.settings.scale), replace(recipe.for_index(fit.settings), fingerprint=True)
         cohort = Cohort.describe(collection, recipe, workers, progress, reader)
         check_patients(cohort, collection, named=named)
-        known = list(held_by(index.store, reader, fit, cohort, collection.source))
+        known = list(held_by(store, reader, fit, cohort, collection.source))
     overlap = np.isin(cohort.examples.patients, cohort.examples.patients[known])
     test = np.flatnonzero(~overlap)
     cases, split = [cohort.cases[place] for place in test.tolist()], Split(np.arange(len(ranks)), test)
     predictions = predict(fit.model, fit.settings.scale, vectors, ranks, cohort.examples[test], cases, k, split)
     if not predictions:
         raise CollectionError(
-            f"{collection.folder}: has no labelled patient that {index.path} has not seen; give another cohort, "
+            f"{collection.folder}: has no labelled patient that {store.folder} has not seen; give another cohort, "
             "or name this one with --source if only its ids coincide"
         )
     predictions += [
         Prediction(case.id, case.patient, case.density, "refused") for case in cohort.refused if case.density
     ]
-    evaluation = _report(predictions, collection, cohort, k, f"the index {index.path.name} on another cohort")
+    evaluation = _report(predictions, collection, cohort, k, f"the index {store.folder.name} on another cohort")
     return replace(evaluation, left_out=tuple(cohort.cases[place].id for place in np.flatnonzero(overlap).tolist()))
 
 

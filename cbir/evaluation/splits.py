@@ -1,36 +1,16 @@
-"""Ways to divide a cohort into reference and test cases."""
-
-from collections.abc import Sequence
+"""The split that a table's own column gives."""
 
 import numpy as np
 
 from cbir.evaluation.cohort import Cohort
-from cbir.evaluation.trial import Split
 from indexer.collection.tables.columns import snake_case
-from indexer.errors import CollectionError, TableError
-from indexer.model.examples import UNLABELLED, Examples, Ints, group_folds, hold_out
+from indexer.errors import TableError
+from indexer.model.validation import Split
 
 TRAIN_WORDS = {"train", "training", "reference"}
 TEST_WORDS = {"test", "testing"}
 VALIDATION_WORDS = {"val", "valid", "validation", "dev"}
 MAX_OWN_FOLDS = 20  # a column with more values than this is not a split
-
-
-def random_splits(
-    examples: Examples, groups: Ints, seeds: Sequence[int], folds: int, share: float | None
-) -> list[Split]:
-    """Stratified folds, or with `share` one hold-out, for each seed. A group is never divided."""
-    if (count := len(set(groups[examples.ranks != UNLABELLED]))) < folds:
-        raise CollectionError(f"{count} labelled patients cannot fill {folds} folds; add patients, or lower --folds")
-    splits = []
-    for repeat, seed in enumerate(seeds):
-        if share is None:
-            dealt = group_folds(examples.ranks, groups, seed, folds)
-            tests = [dealt == fold for fold in range(folds)]
-        else:
-            tests = [hold_out(examples.ranks, groups, seed, share)]
-        splits += [Split(np.flatnonzero(~test), np.flatnonzero(test), repeat, fold) for fold, test in enumerate(tests)]
-    return splits
 
 
 def own_splits(cohort: Cohort, column: str, table: object) -> list[Split]:

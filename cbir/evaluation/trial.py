@@ -2,49 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from cbir.evaluation.predictions import Prediction
 from cbir.query.answering import label_result
-from cbir.query.results import Status
 from indexer.density import Scale
 from indexer.model.examples import UNLABELLED, Examples, Ints
 from indexer.model.model import Model
-from indexer.model.validation import fit_as_build
+from indexer.model.validation import Split, fit_as_build
 from indexer.settings import Settings
 from storage.arrays import Floats
 from storage.records import Case
 
 RANKING_DEPTH = 2000  # neighbours over which average precision is taken: all of most collections
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """What became of one labelled image in one repeat."""
-
-    id: str
-    patient: str | None
-    truth: str
-    status: Status
-    density: str | None = None
-    probabilities: dict[str, float] | None = None
-    score: float | None = None
-    patient_density: str | None = None
-    """The answer from all of the patient's images."""
-    hits: tuple[bool, ...] = ()
-    """Whether each of the k nearest labelled cases has the true class."""
-    average_precision: float = 0.0
-    repeat: int = 0
-    fold: int = 0
-
-
-@dataclass(frozen=True)
-class Split:
-    train: Ints
-    test: Ints
-    repeat: int = 0
-    fold: int = 0
 
 
 def run_split(
@@ -76,12 +47,12 @@ def predict(
     opinions, views = model.opinions(test.descriptors, encoded), defaultdict(list)
     for case, opinion in zip(cases, opinions, strict=True):
         views[case.patient or case.id].append(opinion)
-    exams = {patient: label_result(patient, model, scale, views[patient]).density for patient in views}
+    exams = {patient: label_result(patient, model, scale, views[patient]) for patient in views}
     predictions = []
     for place, case in enumerate(cases):
         if case.density is None:
             continue
-        answer = label_result(case.id, model, scale, [opinions[place]])
+        answer, exam = label_result(case.id, model, scale, [opinions[place]]), exams[case.patient or case.id]
         probe = model.probe(encoded.vectors[place], opinions[place])
         nearest = labelled[np.square(known - probe.vector).sum(axis=1).argsort(kind="stable")[:RANKING_DEPTH]]
         hits = ranks[nearest] == test.ranks[place]
@@ -96,7 +67,9 @@ def predict(
                 density=answer.density,
                 probabilities=dict(answer.probabilities) if answer.probabilities else None,
                 score=answer.score,
-                patient_density=exams[case.patient or case.id],
+                patient_density=exam.density,
+                patient_probabilities=dict(exam.probabilities) if exam.probabilities else None,
+                patient_score=exam.score,
                 hits=tuple(hits[:k].tolist()),
                 average_precision=float(precisions.sum()) / max(relevant, 1),
                 repeat=split.repeat,

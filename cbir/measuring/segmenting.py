@@ -10,7 +10,7 @@ from typing import Any, Literal
 from cbir.query.inputs import Image, Images, Named, PathLike, expand, expand_one
 from cbir.query.output import output_file
 from indexer.anatomy.roi import Box
-from indexer.collection.folder import is_drawing
+from indexer.collection.folder import is_output
 from indexer.drawing.segmentation import Segmentation as Segmentation
 from indexer.drawing.segmentation import draw
 from indexer.errors import ImageError
@@ -59,7 +59,7 @@ def segment_files(
     inputs = [
         one.input.source
         for one in named
-        if not one.folder and isinstance(one.input.source, Path) and is_drawing(one.input.source.name)
+        if not one.folder and isinstance(one.input.source, Path) and is_output(one.input.source.name)
     ]
     outcomes = run_each(partial(draw, Recipe(pixel_size=pixel_size)), [one.input for one in named], Workers(jobs))
     for done, (image, stem, outcome) in enumerate(zip(named, _stems(named), outcomes, strict=True), 1):

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +12,22 @@ from numpy.typing import NDArray
 
 from indexer.collection.folder import find_images, printable, without_suffix
 from indexer.collection.masks import match_masks
+from indexer.collection.pacs import Pacs, locate
 from indexer.collection.tables.columns import snake_case
 from indexer.errors import CollectionError, OptionError
-from indexer.pipeline import Input, Source
+from indexer.pipeline import Input
+from indexer.workers.progress import Progress, no_progress
 from storage.records import Filter
 
 PathLike = str | os.PathLike[str]
 Image = PathLike | bytes | NDArray[Any]
 """A file, a file's content, or pixels."""
-Images = Image | Iterable[Image] | Mapping[str, Image]
-"""Where there may be several: folders are searched, and a mapping gives the images their names."""
+Images = Image | Pacs | Iterable[Image | Pacs] | Mapping[str, Image]
+"""Where there may be several: folders and PACS are searched, and a mapping gives the images their names."""
 Where = Mapping[str, str | Iterable[str]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Named:
     """An image, with the name that results give it."""
 
@@ -36,27 +39,35 @@ class Named:
     """Its own folder, if it was found by searching."""
 
 
-def expand(images: Images, masks: PathLike | None = None) -> list[Named]:
-    found: list[tuple[str, str, Source, Path | None]] = []
-    if isinstance(images, str | os.PathLike | bytes | np.ndarray):
+def expand(images: Images, masks: PathLike | None = None, progress: Progress = no_progress) -> list[Named]:
+    found: list[Named] = []
+    if isinstance(images, str | os.PathLike | bytes | np.ndarray | Pacs):
         images = [images]
     for name, image in images.items() if isinstance(images, Mapping) else ((None, image) for image in images):
         if isinstance(image, bytes | np.ndarray):
             name = name or f"<image {len(found) + 1}>"
-            found.append((name, name, image, None))
-        elif not isinstance(image, str | os.PathLike):
+            found.append(Named(name, name, Input(image)))
+        elif not isinstance(image, str | os.PathLike | Pacs):
             raise OptionError(f"an image is a {type(image).__name__}; give a path, bytes or a numpy array")
-        elif os.path.isdir(path := Path(image)) or path.suffix.lower() == ".zip":  # noqa: PTH112 (never raises)
-            if not (files := find_images(path)):
-                raise CollectionError(f"{path}: holds no images; give a folder of mammograms")
-            found += [(printable(str(file.path)), file.id, file.path.absolute(), file.path.parent) for file in files]
+        elif isinstance(place := locate(image), Pacs):
+            found += [Named(file.name, file.id, Input(file.source)) for file in place.find_images(progress)]
+        elif os.path.isdir(place) or place.suffix.lower() == ".zip":  # noqa: PTH112 (never raises)
+            found += _in_folder(place)
         else:
-            found.append((name or printable(str(path)), without_suffix(printable(path.name)), path.absolute(), None))
-    matched = match_masks(optional_path(masks), [image_id for _, image_id, _, _ in found])
+            image_id = without_suffix(printable(place.name))
+            found.append(Named(name or printable(str(place)), image_id, Input(place.absolute())))
+    matched = match_masks(optional_path(masks), [image.id for image in found])
     return [
-        Named(name, image_id, Input(source, mask), folder)
-        for (name, image_id, source, folder), mask in zip(found, matched, strict=True)
+        replace(image, input=Input(image.input.source, mask)) if mask else image
+        for image, mask in zip(found, matched, strict=True)
     ]
+
+
+def _in_folder(root: Path) -> list[Named]:
+    if not (files := find_images(root)):
+        raise CollectionError(f"{root}: holds no images; give a folder of mammograms")
+    shared = cache(Path)  # one object for each folder, however many files it has
+    return [Named(file.name, file.id, Input(file.source), shared(file.path.parent)) for file in files]
 
 
 def expand_one(image: Image, masks: PathLike | None = None) -> Named:

@@ -9,7 +9,7 @@ from typing import IO
 
 from cbir.errors import OutputError
 from indexer.collection.folder import is_image
-from storage.store import DATABASE_FILE, LOCK_FILE, SNAPSHOT_FILES
+from storage.files import DATABASE_FILE, LOCK_FILE, SNAPSHOT_FILES
 
 
 @contextmanager

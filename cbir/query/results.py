@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from pathlib import Path
+from typing import Any, Literal
 
-from indexer.jobs.current import Fit
+import cbir
+from indexer.model.fit import Fit
 from indexer.model.judging import Opinion
 from indexer.pipeline import Described
-
-if TYPE_CHECKING:
-    from cbir.index import Index
+from storage.records import Filter
 
 Status = Literal["ok", "unfamiliar", "refused"]
 
@@ -29,7 +29,8 @@ class Neighbour:
 class Evidence:
     """What a result was made from, so that it can be shown."""
 
-    index: "Index"
+    index: Path
+    only: Filter
     fit: Fit
     described: Described
     opinion: Opinion
@@ -63,10 +64,8 @@ class Result:
         return plain | ({"views": [view.to_dict() for view in self.views]} if self.views else {})
 
     def _repr_html_(self) -> str:
-        from cbir.report.queries import notebook_html
-
-        return notebook_html(self)
+        return cbir.to_html(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickled or copied result leaves the open index behind."""
+        """A pickled or copied result leaves its evidence behind, which holds the whole model."""
         return vars(self) | {"evidence": None}

@@ -1,11 +1,14 @@
 """An evaluation as a self-contained page."""
 
+import shlex
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from cbir.evaluation.scores import Evaluation, Prediction
+from cbir.evaluation.evaluation import Evaluation
+from cbir.evaluation.metrics import figures
+from cbir.evaluation.predictions import Prediction
 from cbir.query.inputs import PathLike
 from cbir.query.output import output_file
 from cbir.report.rendering import write_page
@@ -29,7 +32,20 @@ class Mistake:
 def write_evaluation_report(evaluation: Evaluation, path: PathLike) -> None:
     """Write one page: the figures, confusion matrix, precision by rank, reliability and worst mistakes."""
     with output_file(Path(path), filter(None, [evaluation.table])) as file:
-        write_page(file, "evaluation.html", evaluation=evaluation, mistakes=worst_mistakes(evaluation))
+        write_page(file, "evaluation.html", **shown(evaluation))
+
+
+def shown(evaluation: Evaluation) -> dict[str, object]:
+    """What its template needs."""
+    return {"evaluation": evaluation, "mistakes": worst_mistakes(evaluation), "figures": figures, "command": _command}
+
+
+def _command(evaluation: Evaluation) -> str:
+    options = dict(evaluation.options)
+    words = ["cbir", "evaluate", str(options.pop("images"))]
+    for name, value in options.items():
+        words += ["-k" if name == "k" else f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+    return shlex.join(words)
 
 
 def worst_mistakes(evaluation: Evaluation) -> list[Mistake]:

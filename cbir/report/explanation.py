@@ -1,6 +1,7 @@
 """All that a page shows of one image's result: its pictures, its neighbours' and the factors they share."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,9 +11,10 @@ from cbir.report.factors import survey, weights_of
 from cbir.report.portraits import Portrait, portraits
 from indexer.drawing.gallery import WebImage, basis_image
 from indexer.jobs.current import load_settings
-from indexer.pipeline import Pictures
-from indexer.settings import Kind, Settings
+from indexer.pipeline import Pictures, Recipe
+from indexer.settings import Kind
 from storage.reader import Reader
+from storage.store import Store
 
 PICTURED = 30  # neighbours; any further ones are listed in a table
 TELLING = 6  # factors that are pictured: two rows of three
@@ -45,23 +47,19 @@ class Explanation:
 def explain(result: Result) -> Explanation:
     if not (evidence := result.evidence):
         return Explanation()
-    store, settings = evidence.index.store, evidence.fit.settings
+    store, settings = Store(evidence.index), evidence.fit.settings
     ids = [neighbour.id for neighbour in result.neighbours[:PICTURED]]
-    with store.reading() as reader:
+    with closing(store), store.reading() as reader:
         rows, now = {name: row for row, name in reader.rows_of("id", ids).items()}, load_settings(store, reader)
         near = portraits(reader, (rows[one] for one in ids if one in rows), now.kind)
         shown = Explanation(settings.kind, evidence.described.pictures, {p.case.id: p for p in near.values()})
-        if not near or _recipe(now) != _recipe(settings):
+        if not near or not Recipe().for_index(settings).suits(now):
             return shown  # nothing to compare with, or descriptors that the result's model cannot encode
         return _with_factors(shown, reader, evidence, list(near))
 
 
-def _recipe(settings: Settings) -> tuple[str, Kind, int]:
-    return settings.method, settings.kind, settings.pipeline
-
-
 def _with_factors(shown: Explanation, reader: Reader, evidence: Evidence, rows: list[int]) -> Explanation:
-    fit, surveyed = evidence.fit, survey(reader, evidence)
+    fit, surveyed = evidence.fit, survey(reader, evidence.fit)
     (own,) = fit.model.encode(evidence.described.descriptor[None]).encodings
     weights = np.vstack([own, weights_of(reader, fit, rows)])
 

@@ -3,40 +3,38 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from cbir.query.results import Evidence
-from indexer.jobs.current import Fit
+from indexer.model.fit import Fit
 from storage.arrays import Floats, Rows
 from storage.reader import Reader
 from storage.records import Filter
 
 SURVEYED = 20_000  # cases, spread evenly over a larger collection: read in a tenth of a second
+REMEMBERED = 16  # surveys, of 3 kB each
 CANDIDATES = 8  # exemplars of a factor: more than are shown, as cases may be removed before the next fit
 
 
 @dataclass(frozen=True)
 class Survey:
-    fits: tuple[str, str]
-    """The model that gave the weights, and the one in the index, under which the rows hold."""
     means: Floats
     exemplars: Rows
     """For each factor, the rows that express it most."""
 
 
-_surveys: WeakKeyDictionary[object, Survey] = WeakKeyDictionary()
+_surveys: dict[tuple[str, str], Survey] = {}
 _surveying = threading.Lock()
 
 
-def survey(reader: Reader, evidence: Evidence) -> Survey:
-    """Made once for each fit of an open index."""
+def survey(reader: Reader, fit: Fit) -> Survey:
+    """Made once for the model that gives the weights and the one in the index, under which the rows hold."""
     with _surveying:
-        known = _surveys.get(evidence.index)
-        if known is None or known.fits != (evidence.fit.name, reader.state.fit):
-            known = _surveys[evidence.index] = _survey(reader, evidence.fit)
-        return known
+        if (fits := (fit.name, reader.state.fit)) not in _surveys:
+            if len(_surveys) >= REMEMBERED:
+                _surveys.clear()
+            _surveys[fits] = _survey(reader, fit)
+        return _surveys[fits]
 
 
 def weights_of(reader: Reader, fit: Fit, rows: Sequence[int]) -> Floats:
@@ -51,4 +49,4 @@ def _survey(reader: Reader, fit: Fit) -> Survey:
     rows = rows[:: -(-len(rows) // SURVEYED)]
     weights = weights_of(reader, fit, rows.tolist())
     strongest = np.argsort(-weights, axis=0, kind="stable")[:CANDIDATES]
-    return Survey((fit.name, reader.state.fit), weights.mean(axis=0), rows[strongest.T])
+    return Survey(weights.mean(axis=0), rows[strongest.T])

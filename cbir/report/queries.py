@@ -1,16 +1,14 @@
 """Results as a self-contained page, and as a notebook's output."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
-from cbir.errors import CbirError
 from cbir.query.inputs import PathLike
 from cbir.query.output import output_file
 from cbir.query.results import Result
 from cbir.report.batch import gather
 from cbir.report.portraits import Album
-from cbir.report.rendering import environment, write_page
+from cbir.report.rendering import write_page
 
 
 def write_report(results: Result | Iterable[Result], path: PathLike, *, note: str = "") -> None:
@@ -21,12 +19,3 @@ def write_report(results: Result | Iterable[Result], path: PathLike, *, note: st
     with output_file(Path(path)) as file:
         batch = gather([results] if isinstance(results, Result) else results)
         write_page(file, "report.html", batch=batch, note=note, album=Album())
-
-
-def notebook_html(result: Result) -> str:
-    template = environment().get_template("notebook.html")
-    try:
-        return template.render(result=result, album=Album())
-    except CbirError:  # the index is gone, and with it the pictures
-        views = tuple(replace(view, evidence=None) for view in result.views)
-        return template.render(result=replace(result, views=views, evidence=None), album=Album())

@@ -1,5 +1,6 @@
 """The templates, and what they may call. Everything that they are given is escaped."""
 
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import IO
@@ -37,6 +38,7 @@ def environment(*folders: Path) -> Environment:
     }
     templates.globals |= {
         "version": cbir.__version__,
+        "now": lambda: f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
         "concern": batch.concern,
         "explain": explanation.explain,
         "gallery": gallery,

@@ -6,7 +6,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from cbir.index import AUTOMATIC, Index
+from cbir.index import Index
 from cbir.query.inputs import PathLike
 from cbir.query.output import output_file
 from cbir.query.results import Result
@@ -14,7 +14,7 @@ from cbir.report.queries import write_report
 from cbir.samples.fetching import SAMPLE_FILMS, last_fetch
 from indexer.anatomy.picture import encode_png
 from indexer.collection.folder import find_images
-from indexer.collection.labels import read_labels
+from indexer.collection.labels import AUTOMATIC, read_labels
 from indexer.collection.published import patient_of
 from indexer.drawing.phantom import phantom
 from indexer.errors import CollectionError

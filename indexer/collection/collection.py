@@ -18,6 +18,7 @@ from indexer.collection.labels import (
     read_labels,
 )
 from indexer.collection.masks import match_masks
+from indexer.collection.pacs import Pacs
 from indexer.collection.patients import Policy
 from indexer.collection.summary import Summary
 from indexer.collection.tables.columns import squeeze
@@ -26,6 +27,7 @@ from indexer.errors import CollectionError, OptionError, TableError
 from indexer.pipeline import Described, Input, Recipe, describe
 from indexer.reading.mammogram import Header
 from indexer.workers.pool import Pool
+from indexer.workers.progress import Progress, no_progress
 from storage.names import Name
 
 KIND_SAMPLE = 7  # images, spread over the folder, whose majority decides between ROIs and films
@@ -33,7 +35,7 @@ KIND_SAMPLE = 7  # images, spread over the folder, whose majority decides betwee
 
 @dataclass(frozen=True)
 class Collection:
-    folder: Path
+    folder: Path | Pacs
     files: Sequence[ImageFile]
     masks: Sequence[Path | None]
     table: Path | None = None
@@ -50,7 +52,7 @@ class Collection:
     @classmethod
     def gather(
         cls,
-        folder: Path,
+        folder: Path | Pacs,
         table: Path | None,
         columns: Columns,
         masks: Path | None = None,
@@ -59,12 +61,13 @@ class Collection:
         *,
         keep: Sequence[str] = (),
         categories: Categories = lambda key: (),
+        progress: Progress = no_progress,
     ) -> Self:
         """`scale` is one that the labels must fit: an existing index's, or BINARY."""
         if source is not None and (not source.strip() or "/" in source):
             raise OptionError(f"source is {source!r}; give a short name without a slash")
-        files = find_images(folder)
-        if masks and masks.resolve() != folder.resolve():
+        files = folder.find_images(progress) if isinstance(folder, Pacs) else find_images(folder)
+        if masks and isinstance(folder, Path) and masks.resolve() != folder.resolve():
             files = [file for file in files if not file.path.is_relative_to(masks)]
         if not files:
             raise CollectionError(f"{folder}: holds no images; give a folder of mammograms")
@@ -116,7 +119,7 @@ class Collection:
         )
 
     def inputs(self) -> list[Input]:
-        return [Input(file.path.absolute(), mask) for file, mask in zip(self.files, self.masks, strict=True)]
+        return [Input(file.source, mask) for file, mask in zip(self.files, self.masks, strict=True)]
 
     def densities(self) -> list[str | None]:
         return [label.density if (label := self.labels.get(file.id)) else None for file in self.files]

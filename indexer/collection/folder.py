@@ -9,6 +9,7 @@ from pathlib import Path
 
 from indexer.errors import CollectionError
 from indexer.reading import archives
+from indexer.reading.dicomweb import Instance
 from indexer.reading.formats import HEAD, format_of
 
 IMAGE_SUFFIXES = frozenset(
@@ -20,18 +21,29 @@ _NOTES = re.compile(r"read_?me|licen[cs]e|copying|version|manifest|lockfile|dirf
 _NO_SUFFIX = re.compile(r"[^.]*|.*\.\d+")  # as DICOM files are named, at times by a UID
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class ImageFile:
     id: str
     """The path under the collection's root, with forward slashes, less a known image suffix."""
     path: Path
+    instance: Instance | None = None
+    """For an image on a PACS, whose `path` is then only a name that a table may use: study, series and instance."""
+
+    @property
+    def name(self) -> str:
+        """What results and messages call it."""
+        return str(self.instance) if self.instance else printable(str(self.path))
+
+    @property
+    def source(self) -> Path | Instance:
+        return self.instance or self.path.absolute()
 
 
 def find_images(root: Path, *, masks: bool = False) -> list[ImageFile]:
     """List the images in or under `root`, and in its zip archives, by id. Namesakes keep their suffixes.
 
     A file counts if it has an image's suffix, so that a damaged one is refused by name, or begins like one.
-    What `segment` writes is passed over, unless `masks` are wanted.
+    What `segment` and `--dicom-out` write is passed over, unless `masks` are wanted.
     """
     try:
         found = [(root.name, root)] if root.is_file() and not archives.is_archive(root) else _images_under(root, masks)
@@ -66,7 +78,7 @@ def _images_under(root: Path, masks: bool) -> list[tuple[str, Path]]:
     """Among DICOM, a file with no suffix counts whatever it holds, so that a damaged one is refused by name."""
     found, unknown, has_dicom = [], [], False
     for name, path in _in_archive("", root) if archives.is_archive(root) else _walk(root):
-        if is_drawing(name) and not masks:
+        if is_output(name) and not masks:
             continue
         if kind := _kind(path):
             found.append((name, path))
@@ -123,9 +135,9 @@ def _walk(root: Path) -> Iterator[tuple[str, Path]]:
                 yield prefix + name, folder / name
 
 
-def is_drawing(name: str) -> bool:
-    """Whether it is named as `segment` names its masks and overlays."""
-    return without_suffix(name).lower().endswith((".mask", ".overlay"))
+def is_output(name: str) -> bool:
+    """Whether it is named as our own masks, overlays and DICOM results are."""
+    return without_suffix(name).lower().endswith((".mask", ".overlay", ".density-seg", ".density-sr"))
 
 
 def is_image(path: Path) -> bool:

@@ -18,11 +18,12 @@ from indexer.collection.tables.matching import Naming, match_rows
 from indexer.collection.tables.privacy import is_harmless, is_personal
 from indexer.density import Scale
 from indexer.errors import TableError
-from indexer.reading.vocabulary import laterality_of, patient_of, view_of
+from indexer.reading.vocabulary import laterality_of, view_of, without_placeholder
 from storage.names import Name
 
-__all__ = ["SEPARATOR", "Columns", "Label", "Labelling", "read_labels"]
+__all__ = ["AUTOMATIC", "SEPARATOR", "Columns", "Label", "Labelling", "read_labels"]
 
+AUTOMATIC = Columns()
 SEPARATOR = "; "  # between the values of one image, as when each lesion has a row
 _SPELLINGS = {"view": view_of, "laterality": laterality_of}
 _SCIENTIFIC = re.compile(r"\d[.,](?P<decimals>\d+)[eE]\+?(?P<exponent>\d{1,2})")
@@ -66,7 +67,7 @@ class Labelling:
 def read_labels(
     table: Path,
     files: Sequence[ImageFile],
-    columns: Columns = Columns(),  # noqa: B008 (frozen)
+    columns: Columns = AUTOMATIC,
     scale: Scale | None = None,
     *,
     keep: Sequence[str] = (),
@@ -144,7 +145,9 @@ def _column(table: Table, at: int) -> dict[int, str]:
 def _patients(table: Table, roles: Roles) -> dict[int, str]:
     if roles.patient is None:
         return {}
-    return {row: _in_full(row, cell) for row, cell in _column(table, roles.patient).items() if patient_of(cell)}
+    return {
+        row: _in_full(row, cell) for row, cell in _column(table, roles.patient).items() if without_placeholder(cell)
+    }
 
 
 def _in_full(row: int, cell: str) -> str:
@@ -166,7 +169,7 @@ def _private(table: Table, roles: Roles, keep: Sequence[str], categories: Catego
     for at, key in roles.metadata.items():
         cells = [(patients.get(row), _spelled(key, cell)) for row, cell in _column(table, at).items()]
         if cells and kept.isdisjoint(map(squeeze, (key, table.header[at]))):
-            private += [] if is_harmless(key, [one for one in cells if one[1]], categories(key)) else [at]
+            private += [] if is_harmless(key, cells, categories(key)) else [at]
     return private
 
 

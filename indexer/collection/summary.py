@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from indexer.collection.folder import ImageFile, printable
+from indexer.collection.folder import ImageFile
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Refusal:
 
     @classmethod
     def of(cls, file: ImageFile, reason: object) -> Self:
-        return cls(printable(str(file.path)), str(reason))
+        return cls(file.name, str(reason))
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ import numpy as np
 from indexer.anatomy.picture import Picture
 from indexer.descriptors import pixels, portable, texture
 from indexer.network.inference import Assessment
-from indexer.settings import Kind, Method
+from indexer.settings import Descriptor, Kind
 from storage.arrays import Doubles, Floats
 
 TEXTURE_START = 2  # after whether the image showed a whole breast, and that breast's score
 
 
-def describe(method: Method, picture: Picture, assessment: Assessment | None) -> Floats:
+def describe(method: Descriptor, picture: Picture, assessment: Assessment | None) -> Floats:
     """`assessment` is of the whole breast, even where `picture` is an ROI cut from it."""
     score = [1, assessment.score] if assessment else [0, 0]
     common = np.concatenate(
@@ -20,10 +20,15 @@ def describe(method: Method, picture: Picture, assessment: Assessment | None) ->
     return for_method(method, picture, common)
 
 
-def for_method(method: Method, picture: Picture, descriptor: Floats) -> Floats:
+def for_method(method: Descriptor, picture: Picture, descriptor: Floats) -> Floats:
     """Either method's descriptor from the other's. Both need the texture, which tells whether an image is familiar."""
     common = descriptor[: length(picture.kind)]
     return np.concatenate([common, pixels.describe(picture)]) if method == "pixels" else common
+
+
+def of_features(features: Floats) -> Floats:
+    """Descriptors that hold a user's own features, and nothing of the network."""
+    return np.pad(features, ((0, 0), (TEXTURE_START, 0)))
 
 
 def length(kind: Kind) -> int:

@@ -39,6 +39,10 @@ def likeness(one: Fingerprint, other: Fingerprint) -> float:
     return float(cv2.matchTemplate(whole, middle, cv2.TM_CCOEFF_NORMED).max()) if middle.any() else 0.0
 
 
+def alike(one: Fingerprint | None, other: Fingerprint | None) -> bool:
+    return one is not None and other is not None and likeness(one, other) >= SAME_EXPOSURE
+
+
 def simhash(one: Fingerprint, secret: str) -> bytes:
     """The signs of keyed random projections. Copies share most of them, and no picture can be made from them."""
     random = np.frombuffer(hashlib.shake_128(secret.encode()).digest(2 * one.size), "<u2")

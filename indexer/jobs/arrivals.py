@@ -12,6 +12,7 @@ from indexer.collection.published import patient_of
 from indexer.errors import ImageError
 from indexer.pipeline import Described
 from indexer.reading.archives import stamp_of
+from indexer.reading.dicomweb import Instance
 from indexer.reading.mammogram import Header
 from storage.marks import Key, Mark
 from storage.names import Name
@@ -72,5 +73,8 @@ def exposure_marks(key: Key, content: str, header: Header | None) -> list[Mark]:
     return marks + ([key.mark("instance", f"{header.study} {header.instance}")] if header and header.instance else [])
 
 
-def place_of(key: Key, path: Path) -> Mark:
-    return key.file(xxhash.xxh3_64_hexdigest(bytes(path.resolve())), stamp_of(path))
+def place_of(key: Key, source: Path | Instance) -> Mark:
+    """An instance on a PACS never changes, so it has no stamp."""
+    if isinstance(source, Instance):
+        return key.file(str(source), "")
+    return key.file(xxhash.xxh3_64_hexdigest(bytes(source.resolve())), stamp_of(source))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from indexer.anatomy.picture import Picture
-from indexer.descriptors.likeness import SAME_EXPOSURE, Fingerprint, fingerprint, likeness
+from indexer.descriptors.likeness import Fingerprint, alike, fingerprint
 from indexer.model.model import Model
 from indexer.settings import Kind
 from storage.arrays import Floats
@@ -28,10 +28,6 @@ def fingerprint_of(png: bytes | None, kind: Kind) -> Fingerprint | None:
         return fingerprint(Picture.from_png(png, kind)) if png else None
     except ValueError:
         return None
-
-
-def alike(one: Fingerprint | None, other: Fingerprint | None) -> bool:
-    return one is not None and other is not None and likeness(one, other) >= SAME_EXPOSURE
 
 
 def showing(reader: Reader, rows: Iterable[int], exposure: Fingerprint | None, kind: Kind) -> list[int]:

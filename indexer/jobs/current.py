@@ -1,20 +1,13 @@
 """The settings and model that an index holds, checked on the way out."""
 
 import zipfile
-from dataclasses import dataclass
 
+from indexer.model.fit import Fit
 from indexer.model.model import Model
 from indexer.settings import PIPELINE, Settings
 from storage.errors import IndexDamagedError, IndexVersionError
 from storage.reader import Reader
 from storage.store import Store
-
-
-@dataclass(frozen=True)
-class Fit:
-    name: str
-    settings: Settings
-    model: Model
 
 
 def load_settings(store: Store, reader: Reader) -> Settings:

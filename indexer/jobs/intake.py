@@ -10,6 +10,7 @@ from typing import cast
 
 from indexer.collection.collection import Collection
 from indexer.collection.summary import Refusal, Summary
+from indexer.descriptors.likeness import alike
 from indexer.errors import ImageError
 from indexer.jobs import copies
 from indexer.jobs.arrivals import Arrival, exposure_marks, place_of
@@ -111,7 +112,7 @@ class Intake:
             return []
         kind = described.kind
         exposure = copies.fingerprint_of(described.png, kind)
-        return [slot for slot in dict.fromkeys(found) if copies.alike(exposure, ledger.fingerprint(slot, kind))]
+        return [slot for slot in dict.fromkeys(found) if alike(exposure, ledger.fingerprint(slot, kind))]
 
     def _without_content(self, ledger: Ledger, described: Described) -> list[Slot]:
         """The nearest cases that came from format 1, which only their pictures identify."""
@@ -123,7 +124,7 @@ class Intake:
 
     def _task(self, arrival: Arrival) -> tuple[Recipe, Input]:
         recipe = replace(self._recipe, kind=cast(InputKind, arrival.origin.kind), pixel_size=arrival.origin.pixel_size)
-        return recipe, Input(arrival.file.path.absolute(), arrival.mask)
+        return recipe, Input(arrival.file.source, arrival.mask)
 
     @contextmanager
     def _ledger(self, arrivals: Sequence[Arrival]) -> Iterator[Ledger]:
@@ -143,7 +144,7 @@ def _describe(task: tuple[Recipe, Input]) -> Described:
 def _arrivals(key: Key, collection: Collection, recipe: Recipe) -> Iterator[Arrival]:
     for file, mask in zip(collection.files, collection.masks, strict=True):
         origin = Origin(stamp_of(mask) if mask else None, recipe.kind, recipe.pixel_size)
-        yield Arrival(file, mask, collection.labels.get(file.id), collection.source, origin, place_of(key, file.path))
+        yield Arrival(file, mask, collection.labels.get(file.id), collection.source, origin, place_of(key, file.source))
 
 
 def _options(record: Record) -> Options:

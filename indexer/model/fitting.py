@@ -36,9 +36,10 @@ def fit(examples: Examples, settings: Settings) -> Model:
     with _THREADS.limit(limits=1), config_context(skip_parameter_validation=True, assume_finite=True):
         scaling = _fit_scaling(examples.descriptors, settings)
         basis, encodings = _factorize(scaling(examples.descriptors), examples.ranks, settings)
-        model = Model(
-            scaling, basis, *_fit_metrics(scaling, basis, encodings, settings), *fit_distances(examples, settings.kind)
-        )
+        model = Model(scaling, basis, *_fit_metrics(scaling, basis, encodings, settings))
+        if settings.method != "features":
+            tissue, scanner = fit_distances(examples, settings.kind)
+            model = replace(model, tissue=tissue, scanner=scanner)
         if settings.method == "texture":
             model = replace(model, portable=_fit_portable_metric(basis, encodings, settings))
         known = examples.ranks != UNLABELLED
@@ -50,7 +51,7 @@ def fit(examples: Examples, settings: Settings) -> Model:
 def _with_labels(model: Model, examples: Examples, encodings: Floats, settings: Settings) -> Model:
     svm, calibration, for_exams, margins = fit_classifier(model.metric(encodings), examples, len(settings.scale))
     model = replace(model, svm=svm, calibration=calibration, exam_calibration=for_exams)
-    if settings.method == "pixels":
+    if settings.method != "texture":
         return model
     grading = fit_grading(examples, settings.scale)
     share = svm_share(examples, grading, calibration.probabilities(margins))
@@ -61,17 +62,23 @@ def _fit_scaling(descriptors: Floats, settings: Settings) -> Scaling:
     if settings.method == "pixels":
         ones = np.ones(np.prod(pixels.SHAPE[settings.kind]))
         return Scaling(0 * ones, ones, ones, complement=False)
-    textures = descriptors[:, TEXTURE_START:][:, : texture.LENGTH[settings.kind]]
-    reach = SPAN * np.maximum(textures.std(axis=0, dtype=float), texture.LEAST_SPREAD)
+    if settings.method == "features":
+        return _standardising(descriptors[:, TEXTURE_START:], least_spread=1e-30)
+    standard = _standardising(descriptors[:, TEXTURE_START:][:, : texture.LENGTH[settings.kind]], texture.LEAST_SPREAD)
     low, high, weights = (portable.each_feature(settings.kind, field) for field in ("low", "high", "search"))
     if settings.kind == "film" and not _has_both_views(descriptors):
         high[portable.VIEW] = np.inf
     return Scaling(
-        low=np.append(textures.mean(axis=0, dtype=float) - reach, low),
-        gain=1 / np.append(2 * reach, high - low),
+        low=np.append(standard.low, low),
+        gain=np.append(standard.gain, 1 / (high - low)),
         weights=np.append(texture.weights(settings.kind), weights),
         complement=True,
     )
+
+
+def _standardising(features: Floats, least_spread: float) -> Scaling:
+    reach = SPAN * np.maximum(features.std(axis=0, dtype=float), least_spread)
+    return Scaling(features.mean(axis=0, dtype=float) - reach, 1 / (2 * reach), np.ones_like(reach), complement=True)
 
 
 def _has_both_views(descriptors: Floats) -> bool:
@@ -97,6 +104,8 @@ def _fit_basis(rows: Doubles, ranks: Ints, settings: Settings) -> Basis:
     if settings.method == "pixels":
         groups = [rows[ranks == rank] for rank in np.unique(ranks[ranks != UNLABELLED])] or [rows]
         return Basis(np.vstack([nmf_parts(group, settings.factors) for group in groups]))
+    if settings.method == "features":
+        return Basis(nmf_parts(rows, settings.factors))
     # No part spans both sorts of feature, so another scanner's texture cannot disturb the portable weights.
     columns, count = _is_portable(settings.kind), int(PORTABLE_SHARE[settings.kind] * settings.factors)
     blocks = []
@@ -118,7 +127,7 @@ def nmf_parts(rows: Doubles, factors: int) -> Doubles:
 
 def _fit_metrics(scaling: Scaling, basis: Basis, encodings: Floats, settings: Settings) -> tuple[Metric, Metric]:
     """For the SVM, and for the search."""
-    if settings.method == "pixels":
+    if settings.method != "texture":
         return _fit_metric(basis.parts, encodings, None), _fit_metric(basis.parts, encodings, SEARCH_AXES)
     textures = basis.parts * ~_is_portable(settings.kind)
     # Texture that counts double in the search, for its looks, counts half for the label.

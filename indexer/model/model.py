@@ -49,8 +49,9 @@ class Model:
     """For the SVM."""
     search: Metric
     """For FAISS, over what belongs to the reference's scanners: the texture, or the pixels."""
-    tissue: Mahalanobis
-    scanner: Mahalanobis
+    tissue: Mahalanobis | None = None
+    scanner: Mahalanobis | None = None
+    """These two judge familiarity. None for a user's own features, which are always trusted."""
     portable: Metric | None = None
     """For FAISS, over what carries across scanners. None for the `pixels` method, which uses no network."""
     svm: Svm | None = None
@@ -87,7 +88,9 @@ class Model:
         return np.where(np.isnan(scores), typical, scores)
 
     def opinions(self, descriptors: Floats, encoded: Encoded) -> list[Opinion]:
-        familiarities = np.minimum(self.tissue.familiarity(descriptors), self.scanner.familiarity(descriptors))
+        familiarities = np.ones(len(descriptors))
+        for distance in filter(None, (self.tissue, self.scanner)):
+            familiarities = np.minimum(familiarities, distance.familiarity(descriptors))
         scores = [None if np.isnan(score) else score for score in scores_of(descriptors).tolist()]
         return [Opinion(*each) for each in zip(encoded.margins, familiarities.tolist(), scores, strict=True)]
 

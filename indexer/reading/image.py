@@ -1,4 +1,4 @@
-"""One image, from a file, its bytes or an array, to a `Mammogram`."""
+"""One image, from a file, a PACS, bytes or an array, to a `Mammogram`."""
 
 import io
 from collections.abc import Callable
@@ -9,19 +9,23 @@ import numpy as np
 
 from indexer.errors import ImageError
 from indexer.reading import archives, content, raster
+from indexer.reading.dicomweb import Instance
 from indexer.reading.formats import FORMATS, HEAD, as_refusal, format_of
 from indexer.reading.mammogram import Mammogram
 from indexer.reading.pixels import Stored, check_size, to_gray
 from indexer.reading.quiet import no_logs
 
+Source = Path | Instance | bytes | Stored
+
 DETAIL = 1000  # pixels on the long side: the least that anatomy and the descriptors need
 
 
-def read_image(source: Path | bytes | Stored, *, detail: int = DETAIL) -> Mammogram:
+def read_image(source: Source, *, detail: int = DETAIL) -> Mammogram:
     """Decode an image, reduced by a whole factor that leaves at least `detail` pixels on its long side.
 
     Raises `ImageError`, and nothing else, for an input that cannot be used. Safe to call from threads.
     """
+    source = source.download() if isinstance(source, Instance) else source
     with np.errstate(all="ignore"), no_logs():
         mammogram = _from_array(source, detail) if isinstance(source, np.ndarray) else _open(source, detail)
     if mammogram.pixels.min() == mammogram.pixels.max():

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_LOGGERS = ("imagecodecs", "pydicom", "tifffile", "PIL.TiffImagePlugin")
+_LOGGERS = ("imagecodecs", "pydicom", "tifffile", "PIL.TiffImagePlugin", "dicomweb_client.web")
 _filters_lock = threading.RLock()
 _thread = threading.local()
 
@@ -21,11 +21,11 @@ def no_warnings() -> Iterator[None]:
 @contextmanager
 def no_logs() -> Iterator[None]:
     """Drop what the libraries log from this thread."""
-    _thread.quiet = True
+    before, _thread.quiet = getattr(_thread, "quiet", False), True
     try:
         yield
     finally:
-        _thread.quiet = False
+        _thread.quiet = before
 
 
 for _name in _LOGGERS:

@@ -1,7 +1,7 @@
 """Run a per-image function over many images: in order, in bounded memory, whatever dies."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass
@@ -82,7 +82,7 @@ class Pool:
 
 def run_each(
     function: Callable[[Item], Outcome], items: Sequence[Item], workers: Workers
-) -> Iterator[Outcome | ImageError]:
+) -> Generator[Outcome | ImageError, None, None]:
     """For a job that only reads: a few images are done here, sooner than a worker could start."""
     if not workers.scheduler and (len(items) <= CHUNK or workers.jobs == 1):
         yield from (attempt(function, item) for item in items)

@@ -14,14 +14,12 @@ import numpy as np
 
 import cbir
 from cbir.evaluation.cohort import Cohort
+from cbir.evaluation.evaluation import score
 from cbir.evaluation.protocols import cross_validate
-from cbir.evaluation.scores import score
-from cbir.evaluation.splits import random_splits
-from cbir.evaluation.trial import Split
 from indexer.collection.collection import Collection
 from indexer.density import BINARY, BIRADS, MIAS
 from indexer.model.examples import Examples
-from indexer.model.validation import fit_as_build
+from indexer.model.validation import Split, fit_as_build, random_splits
 from indexer.network.provenance import was_trained_on
 from indexer.pipeline import Recipe
 from indexer.settings import Settings

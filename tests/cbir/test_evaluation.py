@@ -5,7 +5,7 @@ from sklearn.metrics import cohen_kappa_score
 
 import cbir
 from cbir.evaluation import trial
-from cbir.evaluation.scores import score
+from cbir.evaluation.evaluation import score
 from indexer.density import BIRADS, MIAS
 from tests.collection import sql
 from tests.dicom_files import write_dicom
@@ -116,3 +116,49 @@ def test_mias_stays_accurate(data):
     found = cbir.evaluate(data / "mias/roi", data / "mias/Info.txt", repeats=1)
     assert found.accuracy.value > 0.72
     assert found.precision_at_k.value > 0.68
+
+
+@pytest.fixture
+def with_features(collection, tmp_path):
+    def evaluate(ids, features, **options):
+        np.savez(tmp_path / "own.npz", ids=ids, features=features)
+        options = {"folds": 3, "repeats": 1, "k": 3, "jobs": 1} | options
+        return cbir.evaluate(collection.films, collection.labels, features=tmp_path / "own.npz", **options)
+
+    return evaluate
+
+
+NAMES = [f"phantom{patient:03}{side}" for patient in range(18) for side in "LR"]
+
+
+def test_own_features_are_scored_on_the_same_folds_and_compared(with_features):
+    noise, classes = np.random.default_rng(0).normal(size=(36, 8)), np.arange(36)[:, None] // 2 % 3
+    paths = [f"C:\\films\\{name}.png" for name in NAMES]
+    chance, perfect = with_features(NAMES, noise), with_features(paths[:0:-1], 1e-6 * (classes + noise / 10)[:0:-1])
+    assert chance.accuracy.value < 0.55 and perfect.accuracy.value == 1
+    ours, gap = chance.comparison.built_in, chance.comparison.difference["accuracy"]
+    assert [(one.id, one.fold) for one in ours.predictions] == [(one.id, one.fold) for one in chance.predictions]
+    assert (
+        gap.value == pytest.approx(chance.accuracy.value - ours.accuracy.value) and gap.low < gap.value < gap.high < 0
+    )
+    assert chance.to_dict()["difference"]["accuracy_interval"] == [gap.low, gap.high]
+    assert (perfect.images, perfect.comparison.built_in.images, perfect.comparison.left_out) == (35, 35, (NAMES[0],))
+    patients = chance.patient_predictions
+    assert (
+        len(patients) == 18 and np.mean([one.truth == one.density for one in patients]) == chance.patient_accuracy.value
+    )
+
+
+@pytest.mark.parametrize(
+    ("ids", "features", "words"),
+    [
+        (NAMES, np.ones((35, 2)), "36 ids"),
+        (np.array(NAMES, object), np.ones((36, 2)), "plain arrays"),
+        (["nobody"], np.ones((1, 2)), "no id"),
+        (NAMES[:1] * 2, np.ones((2, 2)), "rows 1 and 2"),
+        (NAMES, np.full((36, 2), np.nan), "NaN"),
+    ],
+)
+def test_unusable_features_are_named(with_features, ids, features, words):
+    with pytest.raises(cbir.TableError, match=words):
+        with_features(ids, features)

@@ -6,6 +6,7 @@ from indexer.collection.published import bcdr, cbis_ddsm, cdd_cesm, ddsm, embed,
 from indexer.collection.published.quirks import Quirks
 from indexer.collection.tables.columns import squeeze
 from indexer.collection.tables.matching import Parts
+from indexer.reading.vocabulary import laterality_named
 
 SETS = tuple(module.QUIRKS for module in (mias, ddsm, cbis_ddsm, inbreast, vindr, rsna, cdd_cesm, embed, bcdr))
 
@@ -18,6 +19,11 @@ def recognised(header: Sequence[str]) -> Quirks | None:
 def patient_of(patient_id: str | None, path: str) -> str | None:
     """What a file calls its patient: its header's Patient ID, which may be a set's name of the image, else its path."""
     return next(filter(None, (one.patient_in(patient_id or path) for one in SETS)), patient_id)
+
+
+def laterality_in(path: str) -> str | None:
+    """The side that a file's name states, or else that of its own folder."""
+    return next(filter(None, (one.laterality_in(path) for one in SETS)), None) or laterality_named(path)
 
 
 def file_aliases(parts: Parts) -> Iterator[str]:

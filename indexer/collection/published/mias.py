@@ -17,6 +17,11 @@ def _patient(path: str) -> str | None:
     return str((int(name[1]) + 1) // 2) if (name := _NAME.search(path)) else None
 
 
+def _laterality(path: str) -> str | None:
+    """As the films' markers show, though `Info.txt` says the opposite."""
+    return "RL"[int(name[1]) % 2] if (name := _NAME.search(path)) else None
+
+
 def table_in(lines: Sequence[str]) -> Table | None:
     """None if the text is of another kind."""
     found: list[Row] = []
@@ -37,5 +42,6 @@ def table_in(lines: Sequence[str]) -> Table | None:
 
 QUIRKS = Quirks(
     patient_in=_patient,
+    laterality_in=_laterality,
     file_aliases=lambda parts: [name[1]] if (name := _FULL_SIZE.fullmatch(parts[-1])) else [],
 )

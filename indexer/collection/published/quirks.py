@@ -27,6 +27,7 @@ class Quirks:
     """Whether a file that its table does not list is no mammogram."""
 
     patient_in: Callable[[str], str | None] = lambda path: None
+    laterality_in: Callable[[str], str | None] = lambda path: None
     file_aliases: Callable[[Parts], Iterable[str]] = lambda parts: ()
     row_aliases: Callable[[Parts], Iterable[str]] = lambda parts: ()
     """A row means a file if they share an alias. A row's last part is always one."""

@@ -14,7 +14,7 @@ from indexer.reading.formats import as_refusal, read_rest
 from indexer.reading.mammogram import Header, Mammogram
 from indexer.reading.pixels import reduce, to_gray
 from indexer.reading.quiet import no_warnings
-from indexer.reading.vocabulary import laterality_of, patient_of
+from indexer.reading.vocabulary import laterality_of, without_placeholder
 
 
 def read_dicom(stream: BinaryIO, detail: int) -> Mammogram:
@@ -48,7 +48,7 @@ def _header(tags: FileDataset) -> Header:
     view = view_in(tags).code
     sides = (laterality_of(text(tags, keyword)) for keyword in ("ImageLaterality", "FrameLaterality", "Laterality"))
     return Header(
-        patient=patient_of(text(tags, "PatientID")) or None,
+        patient=without_placeholder(text(tags, "PatientID")) or None,
         study=text(tags, "StudyInstanceUID") or None,
         view=view.abbreviation if view else None,
         laterality=next(filter(None, sides), None),

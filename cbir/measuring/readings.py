@@ -1,0 +1,42 @@
+"""A measurement, with what pooling it into an exam and reporting it in DICOM need."""
+
+import json
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+from cbir.measuring.measurements import IndexLabel, Measurement
+
+
+class Reference(NamedTuple):
+    """The UIDs of a DICOM image, and of the segmentation that was made of it."""
+
+    series: str
+    sop_class: str
+    instance: str
+    segmentation_series: str
+    segmentation: str
+
+
+@dataclass(frozen=True)
+class Reading:
+    measurement: Measurement
+    patient: str | None = None
+    """As in the measurement, or a pseudonym where that hides her name."""
+    content: str | None = None
+    score: float = 0.0
+    """The network's."""
+    margins: tuple[float, ...] = ()
+    familiarity: float = 0.0
+    """These two are an index's."""
+    reference: Reference | None = None
+
+    def to_json(self) -> str:
+        return json.dumps(self, default=vars)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        fields = json.loads(text)
+        measurement, reference = Measurement(**fields.pop("measurement")), fields.pop("reference")
+        if isinstance(label := measurement.index_label, dict):
+            measurement = replace(measurement, index_label=IndexLabel(**label))
+        return cls(measurement, **fields, reference=reference and Reference(*reference))

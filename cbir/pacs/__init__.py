@@ -1,0 +1,1 @@
+"""Results as DICOM objects, for a folder or a PACS. It needs the `pacs` extra."""

@@ -1,0 +1,63 @@
+"""Make the DICOM results in the workers, and write or send them from there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import xxhash
+from pydicom import Dataset
+
+from cbir.measuring.exams import pool
+from cbir.measuring.readings import Reading, Reference
+from cbir.pacs.identity import derived_uid, identity_of
+from cbir.pacs.segmentation import segmentation
+from cbir.pacs.structured_report import structured_report
+from cbir.query.output import output_file
+from indexer.anatomy.picture import DENSE
+from indexer.drawing.overlay import stored_mask
+from indexer.errors import ImageError
+from indexer.pipeline import Input, Measured, Recipe, measure_to_draw
+from indexer.reading.dicomweb import Instance
+from indexer.reading.image import Source
+from indexer.reading.quiet import no_logs, no_warnings
+
+
+@dataclass(frozen=True)
+class Delivery:
+    folder: Path | None
+    store: bool
+    """Whether results go back to the PACS that their images came from."""
+
+    def measure(self, recipe: Recipe, image: Input) -> Measured | tuple[Measured, Reference]:
+        """Measure an image, and deliver its segmentation if it is DICOM that can be referred to."""
+        source = image.source.download() if isinstance(image.source, Instance) else image.source
+        measured, mammogram, anatomy = measure_to_draw(recipe, replace(image, source=source))
+        if not (identity := identity_of(source)):
+            return measured
+        uids = identity["SeriesInstanceUID"], identity["SOPClassUID"], identity["SOPInstanceUID"]
+        series = derived_uid("segmentation series", identity["StudyInstanceUID"], *uids)
+        # From the inputs and not the figures, whose last digit may differ between processors.
+        drawn = image.mask and xxhash.xxh3_64_hexdigest(anatomy.mask.tobytes())
+        edition = recipe.pipeline, measured.content, drawn, mammogram.spacing or recipe.pixel_size
+        reference = Reference(*uids, series, derived_uid("segmentation", series, *edition))
+        with no_logs(), no_warnings():
+            result = segmentation(identity, reference, stored_mask(mammogram, anatomy) == DENSE)
+            self._deliver(result, "density-seg", image.source)
+        return measured, reference
+
+    def report(self, exam: tuple[Source, Sequence[Reading]]) -> None:
+        """The patient's identity is read again from one of the exam's images, as nothing else has kept it."""
+        source, readings = exam
+        if not (identity := identity_of(source)):
+            raise ImageError("the file has changed since it was measured; run it again")
+        views = [(one.measurement, one.reference) for one in readings if one.reference]
+        with no_logs(), no_warnings():
+            self._deliver(structured_report(identity, pool("", readings), views), "density-sr", source)
+
+    def _deliver(self, result: Dataset, kind: str, source: Source) -> None:
+        if self.folder:
+            path = self.folder / result.StudyInstanceUID / f"{result.SeriesInstanceUID}.{kind}.dcm"
+            with output_file(path, image=True) as file:
+                result.save_as(file, enforce_file_format=True)
+        if self.store and isinstance(source, Instance):
+            source.server.store_once(result)
