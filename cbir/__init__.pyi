@@ -23,8 +23,11 @@ from .evaluation.evaluation import Evaluation as Evaluation
 from .evaluation.metrics import Estimate as Estimate
 from .evaluation.predictions import Prediction as Prediction
 from .evaluation.protocols import evaluate as evaluate
+from .evaluation.review import Question as Question
+from .evaluation.review import Review as Review
 from .index import Case as Case
 from .index import Columns as Columns
+from .index import Decoder as Decoder
 from .index import Index as Index
 from .index import Pacs as Pacs
 from .index import Pair as Pair
@@ -53,6 +56,7 @@ from .samples.demonstration import demo as demo
 from .samples.fetching import fetch_mias as fetch_mias
 from .study import Study as Study
 from .study import measure_study as measure_study
+from .web.server import Server as Server
 from .web.server import serve as serve
 
 __version__: str

@@ -1,13 +1,18 @@
 """The library's front door."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
+from cbir.evaluation.audit import Audit, audit
+from cbir.evaluation.review import Review, ReviewQueue
+from cbir.query import browsing
+from cbir.query.browsing import Rendition
 from cbir.query.exporting import export
+from cbir.query.filters import Where, as_filter, several
 from cbir.query.info import Info, info
-from cbir.query.inputs import Image, Images, PathLike, Where, as_filter, expand, expand_one, optional_path, several
+from cbir.query.inputs import Image, Images, PathLike, expand, expand_one, optional_path
 from cbir.query.results import Result
 from cbir.query.searching import Querier, Request
 from indexer.collection.collection import Collection
@@ -15,23 +20,37 @@ from indexer.collection.labels import AUTOMATIC, Columns
 from indexer.collection.pacs import Pacs, locate
 from indexer.collection.summary import Pair, Refusal, Summary
 from indexer.density import BINARY
+from indexer.drawing.gallery import WebImage
+from indexer.errors import OptionError
 from indexer.jobs.add import add
 from indexer.jobs.build import build
 from indexer.jobs.current import load_settings
 from indexer.jobs.erasure import Removed, remove
+from indexer.jobs.label import label
 from indexer.jobs.rebuild import Rebuilt, rebuild
 from indexer.jobs.verify import Verdict, verify
 from indexer.pipeline import Recipe
 from indexer.settings import InputKind, Method, Settings
-from indexer.workers.pool import Workers
+from indexer.workers.pool import Decoder, Jobs, Workers
 from indexer.workers.progress import Progress, no_progress
 from storage.records import Case
 from storage.store import WAIT_SECONDS, Store
 
-if TYPE_CHECKING:
-    from cbir.evaluation.audit import Audit
-
-__all__ = ["Case", "Columns", "Index", "Pacs", "Pair", "Rebuilt", "Refusal", "Removed", "Summary", "Verdict"]
+__all__ = [
+    "Case",
+    "Columns",
+    "Decoder",
+    "Index",
+    "InputKind",
+    "Pacs",
+    "Pair",
+    "Rebuilt",
+    "Refusal",
+    "Removed",
+    "Rendition",
+    "Summary",
+    "Verdict",
+]
 
 
 class Index:
@@ -44,7 +63,7 @@ class Index:
         self.store = Store(Path(path))
         self.summary = summary
         """What became of the images and labels, if this object came from `build`."""
-        self.querier = Querier(self.store)
+        self.querier, self._queue = Querier(self.store), ReviewQueue(self.store)
         with self.store.reading() as reader:
             load_settings(self.store, reader)
 
@@ -110,6 +129,7 @@ class Index:
         *,
         where: Where | None = None,
         exclude_patients: str | Iterable[str] = (),
+        exclude_own_patient: bool = False,
         kind: InputKind = "auto",
         pixel_size: float | None = None,
         masks: PathLike | None = None,
@@ -117,9 +137,12 @@ class Index:
         """The density of one image and its k nearest cases (ten by default). Raises ImageError if it is refused.
 
         `where={"view": "MLO", "density": ["c", "d"]}` keeps the cases that have one of the values of each key.
+        `where=["view=MLO", "severity!=benign"]` can also say "not equal".
         """
         recipe = Recipe(kind=kind, pixel_size=pixel_size)
-        return self.querier.one(expand_one(image, masks), Request(k, as_filter(where, exclude_patients), recipe))
+        return self.querier.one(
+            expand_one(image, masks), Request(k, as_filter(where, exclude_patients), exclude_own_patient, recipe)
+        )
 
     def query_many(
         self,
@@ -129,11 +152,12 @@ class Index:
         exam: bool = False,
         where: Where | None = None,
         exclude_patients: str | Iterable[str] = (),
+        exclude_own_patient: bool = False,
         kind: InputKind = "auto",
         pixel_size: float | None = None,
         masks: PathLike | None = None,
         pictures: bool = False,
-        jobs: int | None = None,
+        jobs: Jobs = None,
         scheduler: str | None = None,
         progress: Progress = no_progress,
     ) -> Iterator[Result]:
@@ -142,7 +166,9 @@ class Index:
         `pictures` keeps each query's picture with its result, for a report.
         """
         recipe, workers = Recipe(kind=kind, pixel_size=pixel_size), Workers(jobs, scheduler)
-        request = Request(k, as_filter(where, exclude_patients), recipe, pictures, workers, progress)
+        request = Request(
+            k, as_filter(where, exclude_patients), exclude_own_patient, recipe, pictures, workers, progress
+        )
         return (self.querier.exams if exam else self.querier.many)(expand(images, masks, progress), request)
 
     def query_case(
@@ -152,16 +178,29 @@ class Index:
         *,
         where: Where | None = None,
         exclude_patients: str | Iterable[str] = (),
+        exclude_own_patient: bool = False,
     ) -> Result:
         """Search from a reference case. The model was probably fitted on it, so its label is no test."""
-        return self.querier.from_case(case_id, Request(k, as_filter(where, exclude_patients)))
+        return self.querier.from_case(case_id, Request(k, as_filter(where, exclude_patients), exclude_own_patient))
 
-    def cases(self, where: Where | None = None, *, offset: int = 0, limit: int | None = None) -> list[Case]:
-        """The reference cases, in the order in which they were indexed."""
-        only = as_filter(where, ())
+    def cases(
+        self, where: Where | None = None, *, search: str = "", offset: int = 0, limit: int | None = None
+    ) -> list[Case]:
+        """The reference cases, in the order in which they were indexed. `search` is part of an id, or a patient."""
+        return browsing.cases(self.store, as_filter(where, (), search), offset, limit)
+
+    def count(self, where: Where | None = None, *, search: str = "") -> dict[str | None, int]:
+        """How many of those cases each class has; under None, the unlabelled."""
+        return browsing.count(self.store, as_filter(where, (), search))
+
+    def values(self, key: str, limit: int = 100) -> list[str]:
+        """The first few values of a metadata key."""
         with self.store.reading() as reader:
-            self.querier.check_filter(reader, only)
-            return list(reader.cases(reader.matching(only, offset=offset, limit=limit)).values())
+            return reader.spelled_values(key, limit)
+
+    def picture(self, case_id: str, rendition: Rendition = "lossless") -> WebImage | None:
+        """A case's picture or the drawing of its anatomy, as a file's `content`. None if there is no such picture."""
+        return browsing.picture(self.store, case_id, rendition)
 
     def add(
         self,
@@ -213,6 +252,28 @@ class Index:
         """Erase cases from every file, and keep them out of later adds. The model keeps a trace until `rebuild`."""
         return remove(self.store, several(ids), several(patients), wait=wait)
 
+    def label(
+        self,
+        ids: str | Iterable[str] | Mapping[str, str] = (),
+        density: str | None = None,
+        *,
+        patients: str | Iterable[str] = (),
+        undo: bool = False,
+        wait: float = WAIT_SECONDS,
+    ) -> int:
+        """Correct the label of cases or patients, and return how many cases that is. `rebuild` learns from them.
+
+        `ids` may map each id to its own density. A correction outranks any table, until `undo` takes it back.
+        """
+        if (density is not None) + undo + isinstance(ids, Mapping) != 1 or (isinstance(ids, Mapping) and patients):
+            raise OptionError("give either a density (--density) or undo (--undo)")
+        cases: Mapping[str, str | None] = ids if isinstance(ids, Mapping) else dict.fromkeys(several(ids), density)
+        return label(self.store, cases, dict.fromkeys(several(patients), density), wait=wait)
+
+    def review(self, skip: int = 0, *, doubted: bool = True, progress: Progress = no_progress) -> Review:
+        """The next woman for a reader to label, after `skip` others: doubted labels first, then the unlabelled."""
+        return self._queue.review(skip, doubted, progress)
+
     def rebuild(
         self,
         *,
@@ -228,10 +289,8 @@ class Index:
         """Check SQLite, the model and FAISS against each other."""
         return verify(self.store, progress)
 
-    def audit(self, *, top: int = 20, progress: Progress = no_progress) -> "Audit":
+    def audit(self, *, top: int = 20, progress: Progress = no_progress) -> Audit:
         """Find duplicate images, and the `top` labels that a cross-validated model most disagrees with."""
-        from cbir.evaluation.audit import audit
-
         return audit(self.store, top, progress)
 
     def info(self) -> Info:
@@ -247,6 +306,12 @@ class Index:
     @property
     def path(self) -> Path:
         return self.store.folder
+
+    @property
+    def revision(self) -> str:
+        """Differs after every change, even if another index is put in its place."""
+        with self.store.reading() as reader:
+            return f"{reader.state.fit}-{reader.state.generation}"
 
     @property
     def classes(self) -> tuple[str, ...]:

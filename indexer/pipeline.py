@@ -95,10 +95,16 @@ class Measured:
     content: str
     descriptor: Floats | None
     """Only if the recipe is an index's."""
+    picture: Picture | None = None
 
 
 def measure(recipe: Recipe, image: Input) -> Measured:
     return measure_to_draw(recipe, image)[0]
+
+
+def measure_to_show(recipe: Recipe, image: Input) -> Measured:
+    measured, _, anatomy = measure_to_draw(recipe, image)
+    return replace(measured, picture=anatomy.picture)
 
 
 def measure_to_draw(recipe: Recipe, image: Input) -> tuple[Measured, Mammogram, Anatomy]:

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from storage.arrays import Floats, Rows
 from storage.marks import Key, Mark
 from storage.names import Name
-from storage.records import Case, Drift, Filter, Origin, Record, State
+from storage.records import Case, Correction, Drift, Filter, Origin, Record, State
 from storage.schema import BLOBS, cases, encodings, erased, erased_pictures, marks, model, pictures, removed, tags
 
 Array = Literal["descriptor", "encoding", "vector"]
@@ -60,9 +60,19 @@ class Reader:
         for row, *mark in self._given(_MARKS, rows):
             marks_of[row].append(Mark(*mark))
         return {
-            row: Record(Case(*values), Origin(**origin), frozenset(marks_of[row]))
-            for row, *values, origin in self._given(_RECORDS, rows)
+            row: _record(Case(*values), origin, marks_of[row]) for row, *values, origin in self._given(_RECORDS, rows)
         }
+
+    def corrections(self) -> dict[int, str | None]:
+        """The table's density of each case that a person has labelled. Format 1 has none."""
+        listed = sa.select(cases.c.row, sa.func.json_extract(cases.c.origin, "$.correction.table_density"))
+        listed = listed.where(sa.func.instr(cases.c.origin, '"correction"') > 0)  # far faster than parsing each
+        return dict(map(tuple, self.connection.execute(listed))) if self.state.key else {}
+
+    def any_labelled(self) -> bool:
+        """Now, or at the last fit."""
+        columns = cases.c.density, encodings.c.fitted_density
+        return any(self.connection.scalar(sa.select(one).where(one.is_not(None)).limit(1)) for one in columns)
 
     def marked(self, wanted: Iterable[Mark]) -> dict[int, list[int]]:
         """The rows that have each mark's value, the latest first."""
@@ -148,6 +158,12 @@ class Reader:
         statement = sa.select(cases.c.row).where(*self._conditions(only))
         return self._rows(statement.order_by(cases.c.row).offset(offset).limit(limit))
 
+    def count(self, only: Filter) -> dict[str | None, int]:
+        """How many cases of each density pass a filter."""
+        statement = sa.select(cases.c.density, sa.func.count()).where(*self._conditions(only))
+        found: Sequence[Any] = self.connection.execute(statement.group_by(cases.c.density)).all()
+        return dict(found)
+
     def has_key(self, key: str) -> bool:
         return key in CASE_KEYS or bool(self.values(key, 1))
 
@@ -162,19 +178,34 @@ class Reader:
     def _stored_patients(self, typed: Iterable[str]) -> list[str]:
         return [patient for one in typed for patient in self.patients_called(Name.readings(one))]
 
+    def spelled_values(self, key: str, limit: int) -> list[str]:
+        """The first few single values of a metadata key, each as one of its cases spells it."""
+        single = tags.c.key == key, sa.func.instr(tags.c.value, ";") == 0
+        holder = sa.select(cases.c.metadata).where(cases.c.row == tags.c.row, tags.c.key == key).limit(1)
+        return [
+            next(part.strip() for part in metadata[key].split(";") if tag(part) == value)
+            for value in self._distinct(tags.c.value, *single, limit=limit)
+            for metadata in self.connection.scalars(holder.where(tags.c.value == value))
+        ]
+
     def _conditions(self, only: Filter) -> Iterator[sa.ColumnElement[bool]]:
-        for key, values in only.where.items():
-            if key == "patient":
-                yield cases.c.patient.in_(_each(self._stored_patients(values)))
-            elif key in CASE_KEYS:
-                yield cases.c[key].collate("NOCASE").in_(_each(values))
-            else:
-                tagged = sa.select(tags.c.row).where(tags.c.key == key, tags.c.value.in_(_each(map(tag, values))))
-                yield cases.c.row.in_(tagged)
-        if only.exclude_patients:
-            yield sa.or_(
-                cases.c.patient.is_(None), cases.c.patient.not_in(_each(self._stored_patients(only.exclude_patients)))
+        yield from (self._has(key, values) for key, values in only.where.items())
+        barred = [*only.unless.items(), *[("patient", only.exclude_patients)] * bool(only.exclude_patients)]
+        yield from (sa.func.coalesce(self._has(key, values), 0) == 0 for key, values in barred)
+        if text := only.search:
+            within = (
+                sa.func.instr(sa.func.lower(one), sa.func.lower(text)) > 0 for one in (cases.c.id, cases.c.patient)
             )
+            yield sa.or_(*within, self._has("patient", [text]))
+
+    def _has(self, key: str, values: Sequence[str]) -> sa.ColumnElement[bool]:
+        if key == "patient":
+            return cases.c.patient.in_(_each(self._stored_patients(values)))
+        if key in CASE_KEYS:
+            return cases.c[key].collate("NOCASE").in_(_each(values))
+        return cases.c.row.in_(
+            sa.select(tags.c.row).where(tags.c.key == key, tags.c.value.in_(_each(map(tag, values))))
+        )
 
     def _distinct(self, column: sa.Column[str], *conditions: Any, limit: int = 10_000) -> Iterator[str]:
         """Hop from value to value along the primary key; SELECT DISTINCT would visit every case."""
@@ -191,6 +222,11 @@ class Reader:
     def _rows(self, statement: sa.Select[Any]) -> Rows:
         together = sa.select(sa.func.json_group_array(statement.subquery().c.row))
         return np.array(json.loads(self.connection.execute(together).scalar_one()), np.int64)
+
+
+def _record(case: Case, origin: dict[str, Any], found: Iterable[Mark]) -> Record:
+    correction = origin.pop("correction", None)
+    return Record(case, Origin(**origin), frozenset(found), correction and Correction(**correction))
 
 
 def tag(text: str) -> str:

@@ -34,12 +34,24 @@ class Origin:
 
 
 @dataclass(frozen=True)
+class Correction:
+    """A person has set or confirmed a case's label."""
+
+    table_density: str | None
+
+
+@dataclass(frozen=True)
 class Record:
     """A case, with all that a job knows of it."""
 
     case: Case
     origin: Origin = Origin()
     marks: frozenset[Mark] = frozenset()
+    correction: Correction | None = None
+
+    @property
+    def table_density(self) -> str | None:
+        return self.correction.table_density if self.correction else self.case.density
 
 
 @dataclass(frozen=True)
@@ -57,6 +69,15 @@ class Filter:
 
     where: Mapping[str, Sequence[str]] = field(default_factory=dict)
     exclude_patients: Sequence[str] = ()
+    unless: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """None of these values. A case that lacks the key passes."""
+    search: str = ""
+    """Part of the id or the patient, or any name of the patient."""
+
+    @property
+    def narrows(self) -> bool:
+        """Whether it may leave out more than a few patients."""
+        return bool(self.where or self.unless or self.search)
 
 
 @dataclass(frozen=True)

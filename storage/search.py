@@ -33,7 +33,7 @@ class Searcher:
         squares, rows = np.empty(0, np.float32), np.empty(0, np.int64)
         if self.snapshot.dimensions == len(vector):  # an empty snapshot has no dimensions
             # Matches for a `where` may all lie far from the query, beyond the lists that are usually probed.
-            squares, rows = self.snapshot.search(vector, k, selector, exact=exact or bool(only.where))
+            squares, rows = self.snapshot.search(vector, k, selector, exact=exact or only.narrows)
             if len(rows) < k:
                 squares, rows = self.snapshot.search(vector, k, selector, exact=True)
         if len(recent):
@@ -53,7 +53,7 @@ class Searcher:
     def _select(self, reader: Reader, only: Filter) -> tuple[Any, Rows]:
         import faiss
 
-        if only.where:
+        if only.narrows:
             allowed = reader.matching(only)
             bits = np.zeros(allowed.max(initial=0) + 1, bool)
             bits[allowed] = True

@@ -57,10 +57,10 @@ class Writer(Reader):
         """Correct what is known of a case. If it was damaged it keeps its checksum, so that the damage still shows."""
         was_sound = cases.c.checksum == checksums.of_case(old.case)
         checksum = sa.case((was_sound, checksums.of_case(new.case)), else_=cases.c.checksum)
-        self._update(row, **vars(new.case), origin=vars(new.origin), checksum=checksum)
+        self._update(row, **vars(new.case), origin=_origin(new), checksum=checksum)
         self._make_unfindable({row: old.case})
         self._make_findable({row: new})
-        if new.case != old.case:
+        if (new.case, new.correction) != (old.case, old.correction):
             self.set_state()
 
     def remove(self, rows: Iterable[int]) -> None:
@@ -158,11 +158,15 @@ class Writer(Reader):
 
 def _cells(entry: Entry) -> dict[str, Any]:
     return vars(entry.record.case) | {
-        "origin": vars(entry.record.origin),
+        "origin": _origin(entry.record),
         "checksum": checksums.of_case(entry.record.case),
         "picture_checksum": checksums.of_bytes(entry.picture),
         "descriptor_checksum": checksums.of_bytes(_blob(entry.descriptor)),
     }
+
+
+def _origin(record: Record) -> dict[str, Any]:
+    return vars(record.origin) | ({"correction": vars(record.correction)} if record.correction else {})
 
 
 def tags_of(row: int, metadata: Mapping[str, str]) -> list[tuple[str, str, int]]:

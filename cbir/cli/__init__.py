@@ -32,6 +32,7 @@ for command in (
     serve.serve,
     jobs.add,
     jobs.remove,
+    jobs.label,
     jobs.rebuild,
     inspect.info,
     inspect.verify,

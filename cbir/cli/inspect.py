@@ -103,7 +103,8 @@ def export(
 ) -> None:
     """Write the cases and their encodings, as numpy arrays or as a table.
 
-    The arrays are ids, patients, densities, descriptors, encodings (NMF) and vectors (what FAISS searches).
+    The arrays are ids, patients, densities, table_densities, corrected, descriptors, encodings (NMF) and vectors
+    (what FAISS searches).
 
     \b
     Example:

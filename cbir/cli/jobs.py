@@ -156,6 +156,34 @@ def remove(
         say("Run cbir rebuild to finish the erasure: the model keeps what it learned from removed cases.", err=True)
 
 
+def label(
+    index: o.IndexPath,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="The ids of cases.")] = None,
+    density: Annotated[str | None, typer.Option(metavar="CLASS", help="A class of the index, such as c.")] = None,
+    patient: Annotated[list[str] | None, typer.Option(metavar="ID", help="Every case of this patient.")] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Go back to the table's label.")] = False,
+    wait: o.Wait = o.WAIT_SECONDS,
+    as_json: o.Json = False,
+) -> None:
+    """Correct the label of cases or of a patient.
+
+    The table's value is kept beside it, and no later table overrides it. Run rebuild to learn from it.
+
+    \b
+    Example:
+      cbir label mdb003 mdb004 --density G --index mias.cbir
+    """
+    if not ids and not patient:
+        raise cbir.OptionError("nothing to label; give ids, or --patient")
+    with cbir.Index.open(index) as opened:
+        cases = opened.label(ids or (), density, patients=patient or (), undo=undo, wait=wait)
+    if as_json:
+        say_json({"labelled": cases})
+    else:
+        how = "as the table has it" if undo else density
+        say(f"Labelled {cases} case{'s' * (cases != 1)} {how}. Run cbir rebuild for the model to learn from that.")
+
+
 def rebuild(
     index: o.IndexPath,
     method: Annotated[Literal["texture", "pixels"] | None, typer.Option(help="Change the method.")] = None,

@@ -1,7 +1,7 @@
 """The command that searches an index."""
 
 import sys
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Annotated
 
@@ -20,9 +20,12 @@ def query(
     k: Annotated[int | None, typer.Option("-k", metavar="N", help="How many neighbours; ten by default.")] = None,
     where: Annotated[
         list[str] | None,
-        typer.Option(metavar="KEY=VALUE", help="Only cases with this metadata or density; repeatable."),
+        typer.Option(metavar="KEY=VALUE", help="Only cases with this metadata or density; != for without. Repeatable."),
     ] = None,
     exclude_patient: Annotated[list[str] | None, typer.Option(metavar="ID", help="No case of this patient.")] = None,
+    exclude_own_patient: Annotated[
+        bool, typer.Option("--exclude-own-patient", help="No case of the image's own patient.")
+    ] = False,
     exam: Annotated[bool, typer.Option("--exam", help="One answer from all the views of each exam.")] = False,
     kind: o.Kind = "auto",
     pixel_size: o.PixelSize = None,
@@ -49,8 +52,9 @@ def query(
             o.sources(files, since, until, patient),
             k,
             exam=exam,
-            where=_parse_where(where or []),
+            where=where,
             exclude_patients=exclude_patient or (),
+            exclude_own_patient=exclude_own_patient,
             kind=kind,
             pixel_size=pixel_size,
             masks=masks,
@@ -67,16 +71,6 @@ def query(
             deque(printed, maxlen=0)
     if refused:
         raise typer.Exit(REFUSED_SOME)
-
-
-def _parse_where(conditions: list[str]) -> dict[str, list[str]]:
-    where = defaultdict(list)
-    for condition in conditions:
-        key, _, value = condition.partition("=")
-        if not key.strip() or not value.strip():
-            raise cbir.OptionError(f"--where {condition}: write it as KEY=VALUE, such as view=MLO")
-        where[key].append(value.strip())
-    return where
 
 
 def _print_each(

@@ -1,6 +1,6 @@
 """Look for what would mislead: duplicate images and doubtful labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -12,9 +12,8 @@ from indexer.model.examples import Examples
 from indexer.model.validation import held_out
 from indexer.settings import Settings
 from indexer.workers.progress import Progress
-from storage.arrays import Floats
 from storage.reader import Reader
-from storage.records import Case
+from storage.records import Case, Filter
 from storage.snapshot import join
 from storage.store import Store
 
@@ -49,12 +48,25 @@ def audit(store: Store, top: int, progress: Progress) -> Audit:
         raise OptionError(f"top is {top}; give 0 or more")
     with store.reading() as reader:
         settings = load_fit(store, reader).settings
-        rows, descriptors = join(reader.batches("descriptor"))
-        cases = reader.cases(rows)
+        cases = reader.cases(reader.matching(Filter()))
         duplicates = sorted(_duplicates(store, reader, cases, settings, progress), key=lambda pair: -pair.likeness)
-    ordered = [cases[row] for row in rows.tolist()]
-    doubts = sorted(_disagreements(ordered, descriptors, settings, progress), key=lambda doubt: doubt.probability)
-    return Audit(tuple(duplicates), tuple(doubts[:top]))
+    return Audit(tuple(duplicates), tuple(disagreements(store, progress)[:top]))
+
+
+def disagreements(store: Store, progress: Progress) -> list[Disagreement]:
+    """The labels that a cross-validated model would not give, the least probable first."""
+    with store.reading() as reader:
+        if not (settings := load_fit(store, reader).settings).scale:
+            return []
+        rows, descriptors = join(reader.batches("descriptor"))
+        cases = list(reader.cases(rows).values())
+    examples, found = Examples.of(cases, descriptors, settings.scale), []
+    for place, judged in held_out(examples, settings, progress):
+        if judged.probabilities is not None and judged.rank != (rank := examples.ranks[place]):
+            found.append(
+                Disagreement(cases[place], settings.scale[judged.rank or 0], float(judged.probabilities[rank]))
+            )
+    return sorted(found, key=lambda doubt: doubt.probability)
 
 
 def _duplicates(
@@ -80,12 +92,3 @@ def _duplicates(
                 if one is not None and other is not None and (alike := likeness(one, other)) >= SAME_EXPOSURE:
                     yield Duplicate(cases[first], cases[second], False, round(alike, 3))
         progress("Comparing pictures", done, len(originals))
-
-
-def _disagreements(
-    cases: Sequence[Case], descriptors: Floats, settings: Settings, progress: Progress
-) -> Iterator[Disagreement]:
-    examples = Examples.of(cases, descriptors, settings.scale)
-    for place, judged in held_out(examples, settings, progress):
-        if judged.probabilities is not None and judged.rank not in (None, rank := examples.ranks[place]):
-            yield Disagreement(cases[place], settings.scale[judged.rank or 0], float(judged.probabilities[rank]))

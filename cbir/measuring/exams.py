@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any, Literal
 
-from cbir.measuring.measurements import IndexLabel, with_index_label
+from cbir.measuring.measurements import IndexLabel, as_dict
 from cbir.measuring.readings import Reading
 from cbir.query.exams import ExamImage, group_exams
 from cbir.query.inputs import Named
@@ -47,7 +47,7 @@ class Exam:
 
     def to_dict(self) -> dict[str, Any]:
         """What `cbir measure --by exam --json` prints."""
-        return with_index_label(asdict(self))
+        return as_dict(self)
 
 
 def group(images: Sequence[Named], readings: Iterable[Reading]) -> dict[str, list[int]]:

@@ -1,10 +1,11 @@
 """The density of one image."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 from cbir.query.results import Status
+from indexer.anatomy.picture import Picture
 
 
 @dataclass(frozen=True)
@@ -46,13 +47,15 @@ class Measurement:
     study_date: str | None = None
     index_label: IndexLabel | None = None
     """Only if an index was given."""
+    picture: Picture | None = field(default=None, repr=False, compare=False)
+    """Only if it was asked for: the breast at working resolution, with its `pixels` and its `mask`."""
 
     def to_dict(self) -> dict[str, Any]:
         """What `cbir measure --json` prints."""
-        return with_index_label(asdict(self))
+        return as_dict(self)
 
 
-def with_index_label(fields: dict[str, Any]) -> dict[str, Any]:
-    """The label's fields join the others, as index_density and so on."""
-    label = fields.pop("index_label") or {}
-    return fields | {f"index_{name}": value for name, value in label.items()}
+def as_dict(row: Any) -> dict[str, Any]:
+    """The fields of an index's label join the others, as index_density and so on."""
+    own = {one.name: getattr(row, one.name) for one in fields(row) if one.name not in ("index_label", "picture")}
+    return own | {f"index_{name}": value for name, value in (vars(row.index_label) if row.index_label else {}).items()}

@@ -19,6 +19,7 @@ from cbir.query.answering import label_result
 from cbir.query.inputs import Images, Named, PathLike, expand
 from cbir.query.labelling import Label
 from indexer import pipeline
+from indexer.collection.folder import without_suffix
 from indexer.collection.published import laterality_in, patient_of
 from indexer.density import BIRADS
 from indexer.errors import CollectionError, ImageError
@@ -29,7 +30,7 @@ from indexer.pipeline import Input, Measured, Recipe
 from indexer.reading.archives import stamp_of
 from indexer.reading.dicomweb import Instance
 from indexer.settings import check_choice
-from indexer.workers.pool import Workers, run_each
+from indexer.workers.pool import Jobs, Workers, run_each
 from indexer.workers.progress import Progress, no_progress
 from storage.marks import Key
 from storage.names import Name
@@ -117,7 +118,8 @@ def measure(
     index: PathLike | None = ...,
     pixel_size: float | None = ...,
     masks: PathLike | None = ...,
-    jobs: int | None = ...,
+    pictures: bool = ...,
+    jobs: Jobs = ...,
     scheduler: str | None = ...,
     progress: Progress = ...,
 ) -> Iterator[Measurement]: ...
@@ -129,7 +131,8 @@ def measure(
     index: PathLike | None = ...,
     pixel_size: float | None = ...,
     masks: PathLike | None = ...,
-    jobs: int | None = ...,
+    pictures: bool = ...,
+    jobs: Jobs = ...,
     scheduler: str | None = ...,
     progress: Progress = ...,
 ) -> Iterator[Exam]: ...
@@ -140,7 +143,8 @@ def measure(
     index: PathLike | None = None,
     pixel_size: float | None = None,
     masks: PathLike | None = None,
-    jobs: int | None = None,
+    pictures: bool = False,
+    jobs: Jobs = None,
     scheduler: str | None = None,
     progress: Progress = no_progress,
 ) -> Iterator[Measurement | Exam]:
@@ -155,7 +159,8 @@ def measure(
 
     def rows() -> Iterator[Measurement | Exam]:
         with open_journal(None, measurer.options()) as journal:
-            yield from (reading.measurement for reading, _ in measurer.readings(named, journal) if by == "image")
+            readings = measurer.readings(named, journal, pipeline.measure_to_show if pictures else pipeline.measure)
+            yield from (reading.measurement for reading, _ in readings if by == "image")
             if by == "exam":
                 yield from measurer.exams(group(named, journal), journal)
 
@@ -193,6 +198,7 @@ def _measurement(image: Named, measured: Measured) -> Measurement:
         breast_area_cm2=area and round(area, 1),
         dense_area_cm2=area and round(area * measured.percent_density / 100, 1),
         view=measured.view,
-        laterality=measured.header.laterality or laterality_in(image.id),
+        laterality=measured.header.laterality or laterality_in(without_suffix(image.id)),
+        picture=measured.picture,
         study_date=measured.study_date,
     )

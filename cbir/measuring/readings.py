@@ -31,7 +31,7 @@ class Reading:
     reference: Reference | None = None
 
     def to_json(self) -> str:
-        return json.dumps(self, default=vars)
+        return json.dumps(replace(self, measurement=replace(self.measurement, picture=None)), default=vars)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:

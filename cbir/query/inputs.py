@@ -10,21 +10,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from indexer.collection.folder import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from indexer.collection.folder import find_images, printable, without_suffix
 from indexer.collection.masks import match_masks
 from indexer.collection.pacs import Pacs, locate
-from indexer.collection.tables.columns import snake_case
 from indexer.errors import CollectionError, OptionError
 from indexer.pipeline import Input
 from indexer.workers.progress import Progress, no_progress
-from storage.records import Filter
 
 PathLike = str | os.PathLike[str]
 Image = PathLike | bytes | NDArray[Any]
 """A file, a file's content, or pixels."""
 Images = Image | Pacs | Iterable[Image | Pacs] | Mapping[str, Image]
 """Where there may be several: folders and PACS are searched, and a mapping gives the images their names."""
-Where = Mapping[str, str | Iterable[str]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,13 +77,3 @@ def expand_one(image: Image, masks: PathLike | None = None) -> Named:
 
 def optional_path(path: PathLike | None) -> Path | None:
     return None if path is None else Path(path)
-
-
-def several(values: str | Iterable[str]) -> tuple[str, ...]:
-    return tuple(map(str, values)) if isinstance(values, Iterable) and not isinstance(values, str) else (str(values),)
-
-
-def as_filter(where: Where | None, exclude_patients: str | Iterable[str]) -> Filter:
-    return Filter(
-        {snake_case(key): several(values) for key, values in (where or {}).items()}, several(exclude_patients)
-    )

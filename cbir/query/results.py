@@ -9,7 +9,7 @@ import cbir
 from indexer.model.fit import Fit
 from indexer.model.judging import Opinion
 from indexer.pipeline import Described
-from storage.records import Filter
+from storage.records import Case, Filter
 
 Status = Literal["ok", "unfamiliar", "refused"]
 
@@ -30,7 +30,9 @@ class Evidence:
     """What a result was made from, so that it can be shown."""
 
     index: Path
+    generation: int
     only: Filter
+    without_own_patient: bool
     fit: Fit
     described: Described
     opinion: Opinion
@@ -55,12 +57,17 @@ class Result:
     """The built-in grade, a to d, whatever the index's labels are. None for an ROI."""
     uncertain: bool | None = None
     """Whether no class reaches 60%. None without a label."""
+    case: Case | None = None
+    """The reference case that was searched from, with its own label. `density` is still the model's."""
     evidence: Evidence | None = field(default=None, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """What `cbir query --json` prints."""
-        plain = {name: value for name, value in vars(self).items() if name not in ("neighbours", "views", "evidence")}
+        plain = {
+            name: value for name, value in vars(self).items() if name not in ("neighbours", "views", "case", "evidence")
+        }
         plain["neighbours"] = [dict(vars(neighbour)) for neighbour in self.neighbours]
+        plain |= {"case": dict(vars(self.case))} if self.case else {}
         return plain | ({"views": [view.to_dict() for view in self.views]} if self.views else {})
 
     def _repr_html_(self) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from cbir.query.answering import label_result, neighbours, pooled
+from cbir.query.browsing import check_filter
 from cbir.query.exams import ExamImage, group_exams
 from cbir.query.inputs import Named
 from cbir.query.results import Evidence, Result
@@ -17,10 +18,10 @@ from indexer.jobs.current import load_fit
 from indexer.model.fit import Fit
 from indexer.pipeline import Described, Pictures, Recipe, describe, describe_to_show
 from indexer.reading.mammogram import Header
-from indexer.workers.pool import Workers, attempt, run_each
+from indexer.workers.pool import Workers, run_each
 from indexer.workers.progress import Progress, no_progress
 from storage.reader import Reader
-from storage.records import Filter, Hit
+from storage.records import Case, Filter, Hit
 from storage.store import Store
 
 DEFAULT_K = 10
@@ -32,6 +33,7 @@ class Request:
 
     k: int | None
     only: Filter
+    exclude_own_patient: bool
     recipe: Recipe = field(default_factory=Recipe)
     pictures: bool = True
     workers: Workers = field(default_factory=lambda: Workers(1))
@@ -80,12 +82,7 @@ class Querier:
             pictures = Pictures(picture, picture if kind == "film" else None) if picture else None
             (descriptor,) = reader.array("descriptor", [row])
             described = Described(kind, descriptor, case.digest, "", Header(), case.percent_density, pictures)
-            return self._search(reader, case_id, described, request)
-
-    def check_filter(self, reader: Reader, only: Filter) -> None:
-        for key in only.where:
-            if not reader.has_key(key):
-                raise OptionError(f"{self._store.folder}: no case has {key!r}; filter on {', '.join(reader.keys())}")
+            return replace(self._search(reader, case_id, described, request, case.patient), case=case)
 
     def _prepare(self, request: Request) -> Request:
         """Check the call, and complete the recipe with what the index is made of."""
@@ -93,7 +90,7 @@ class Querier:
             k, cases, recipe = request.k, reader.state.cases, request.recipe
             if k is not None and not 1 <= k <= cases:
                 raise OptionError(f"{self._store.folder}: holds {cases} cases and k is {k}; ask for 1 to {cases}")
-            self.check_filter(reader, request.only)
+            check_filter(self._store, reader, request.only)
             recipe = replace(recipe, fingerprint=recipe.fingerprint or reader.state.migrated)
             return replace(request, recipe=recipe.for_index(self.fit(reader).settings))
 
@@ -126,22 +123,27 @@ class Querier:
         with self._store.reading() as reader:
             settings = self.fit(reader).settings
             if request.recipe.suits(settings):
-                return self._search(reader, image.name, outcome, request)
+                return self._search(reader, image.name, outcome, request, patient_of(outcome.header.patient, image.id))
         # Meanwhile the index was rebuilt to describe images in another way.
         request = replace(request, recipe=request.recipe.for_index(settings))
-        return self._answer(image, attempt(request.describer, image.input), request)
+        (again,) = run_each(request.describer, [image.input], request.workers)
+        return self._answer(image, again, request)
 
-    def _search(self, reader: Reader, name: str, described: Described, request: Request) -> Result:
-        fit = self.fit(reader)
+    def _search(self, reader: Reader, name: str, described: Described, request: Request, patient: str | None) -> Result:
+        fit, only, same = self.fit(reader), request.only, _with_content(reader, described)
+        if request.exclude_own_patient:
+            hers = filter(None, (patient, *(case.patient for case in same)))
+            only = replace(only, exclude_patients=(*only.exclude_patients, *hers))
         encoded = fit.model.encode(described.descriptor[None])
         (opinion,) = fit.model.opinions(described.descriptor[None], encoded)
         probe = fit.model.probe(encoded.vectors[0], opinion)
-        hits = self._store.nearest(reader, probe.vector, request.k or DEFAULT_K, request.only, exact=probe.offset > 0)
+        hits = self._store.nearest(reader, probe.vector, request.k or DEFAULT_K, only, exact=probe.offset > 0)
+        asked = request.only, request.exclude_own_patient
         return replace(
             label_result(name, fit.model, fit.settings.scale, [opinion]),
             percent_density=described.percent_density,
-            neighbours=neighbours(hits, _same_image(reader, hits, described), probe.offset),
-            evidence=Evidence(self._store.folder, request.only, fit, described, opinion),
+            neighbours=neighbours(hits, _same_image(reader, hits, described, same), probe.offset),
+            evidence=Evidence(self._store.folder, reader.state.generation, *asked, fit, described, opinion),
         )
 
 
@@ -158,11 +160,14 @@ def _exam_image(image: Named, outcome: Result | ImageError) -> ExamImage:
     return ExamImage(read.header.study, patient, image.folder, read.content, read.fingerprint)
 
 
-def _same_image(reader: Reader, hits: Sequence[Hit], described: Described) -> set[str]:
-    """The ids of the cases with the query's content or picture. One from format 1 has neither, and must look alike."""
+def _with_content(reader: Reader, described: Described) -> list[Case]:
     rows = [row for some in reader.marked(exposure_marks(reader.key, described.content, None)).values() for row in some]
-    if reader.state.migrated and not rows:
+    return list(reader.cases(rows).values()) if rows else []
+
+
+def _same_image(reader: Reader, hits: Sequence[Hit], described: Described, same: Iterable[Case]) -> set[str]:
+    """The ids of the cases with the query's content or picture. One from format 1 has neither, and must look alike."""
+    if reader.state.migrated and not same:
         nearest = reader.rows_of("id", [hit.case.id for hit in hits[:2]])
-        rows = showing(reader, nearest, described.fingerprint, described.kind)
-    by_content = {case.id for case in reader.cases(rows).values()} if rows else set()
-    return by_content | {hit.case.id for hit in hits if hit.case.digest == described.digest}
+        same = reader.cases(showing(reader, nearest, described.fingerprint, described.kind)).values()
+    return {case.id for case in same} | {hit.case.id for hit in hits if hit.case.digest == described.digest}

@@ -26,6 +26,8 @@ class Batch:
     densities: Counter[str]
     listed: list[Entry]
     detailed: list[Entry]
+    views: Counter[str]
+    """The concerns of exams' single images."""
 
 
 def concern(result: Result) -> str:
@@ -33,10 +35,11 @@ def concern(result: Result) -> str:
 
 
 def gather(results: Iterable[Result]) -> Batch:
-    batch = Batch(Counter(), Counter(), [], [])
+    batch = Batch(Counter(), Counter(), [], [], Counter())
     for number, result in enumerate(results, 1):
         entry = Entry(number, concern(result), result)
         batch.concerns[entry.concern] += 1
+        batch.views.update(map(concern, result.views))
         if result.density:
             batch.densities[result.density] += 1
         insort(batch.listed, replace(entry, result=_light(result)), key=_urgency)
@@ -48,9 +51,11 @@ def gather(results: Iterable[Result]) -> Batch:
     return batch
 
 
-def _urgency(entry: Entry) -> tuple[int, int]:
-    """An exam is as urgent as the worst of its views."""
-    return min(CONCERNS.index(concern(one)) for one in (entry.result, *entry.result.views)), entry.number
+def _urgency(entry: Entry) -> tuple[int, float, int]:
+    """By concern, and then the least sure first. An exam is as urgent as the worst of its views."""
+    results = entry.result, *entry.result.views
+    surest = (max(one.probabilities.values()) if one.probabilities else 0 for one in results)
+    return *min(zip((CONCERNS.index(concern(one)) for one in results), surest, strict=True)), entry.number
 
 
 def _light(result: Result) -> Result:

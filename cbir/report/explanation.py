@@ -45,7 +45,8 @@ class Explanation:
 
 
 def explain(result: Result) -> Explanation:
-    if not (evidence := result.evidence):
+    """An exam has only its pooled neighbours to show."""
+    if not (evidence := next(filter(None, (one.evidence for one in (result, *result.views))), None)):
         return Explanation()
     store, settings = Store(evidence.index), evidence.fit.settings
     ids = [neighbour.id for neighbour in result.neighbours[:PICTURED]]
@@ -53,7 +54,7 @@ def explain(result: Result) -> Explanation:
         rows, now = {name: row for row, name in reader.rows_of("id", ids).items()}, load_settings(store, reader)
         near = portraits(reader, (rows[one] for one in ids if one in rows), now.kind)
         shown = Explanation(settings.kind, evidence.described.pictures, {p.case.id: p for p in near.values()})
-        if not near or not Recipe().for_index(settings).suits(now):
+        if result.views or not near or not Recipe().for_index(settings).suits(now):
             return shown  # nothing to compare with, or descriptors that the result's model cannot encode
         return _with_factors(shown, reader, evidence, list(near))
 

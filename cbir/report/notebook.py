@@ -12,11 +12,11 @@ from cbir.report.rendering import environment
 
 def to_html(result: Result | Evaluation) -> str:
     """What a notebook shows of it."""
-    template = environment().get_template("notebook.html", globals={"notebook": True})
+    template = environment().get_template("notebook.html")
     if isinstance(result, Evaluation):
-        return template.render(shown(result))
+        return template.render(shown(result), medium="notebook")
     try:
-        return template.render(result=result, album=Album())
+        return template.render(result=result, album=Album(), medium="notebook")
     except CbirError:  # the index is gone, and with it the pictures
         views = tuple(replace(view, evidence=None) for view in result.views)
-        return template.render(result=replace(result, views=views, evidence=None), album=Album())
+        return template.render(result=replace(result, views=views, evidence=None), album=Album(), medium="notebook")

@@ -30,6 +30,9 @@ def portraits(reader: Reader, rows: Iterable[int], kind: Kind) -> dict[int, Port
 class Album:
     images: dict[str, WebImage] = field(default_factory=dict)
 
+    def uri(self, png: bytes, kind: Kind) -> str:
+        return self.images[self.add(png, kind)].uri
+
     def add(self, png: bytes, kind: Kind) -> str:
         """The picture's name. It comes from the content, as the outputs of a notebook share one page."""
         name = f"picture-{xxhash.xxh3_64_hexdigest(png)}"

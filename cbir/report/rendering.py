@@ -39,6 +39,7 @@ def environment(*folders: Path) -> Environment:
     templates.globals |= {
         "version": cbir.__version__,
         "now": lambda: f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
+        "medium": "report",  # or "viewer" or "notebook"
         "concern": batch.concern,
         "explain": explanation.explain,
         "gallery": gallery,

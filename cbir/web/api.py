@@ -1,24 +1,18 @@
 """The JSON API."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
 
+from cbir.index import Case, Rendition
 from cbir.query.info import Info
 from cbir.query.results import Result
-from cbir.web.schemas import UPLOAD, Answer, CaseSearch, ImageSearch, Page, Problem
+from cbir.web.schemas import UPLOAD, Answer, CaseSearch, Decision, ImageSearch, Measurements, Page, Problem, Upload
 from cbir.web.service import Service
-from indexer.anatomy.picture import Picture
-from indexer.drawing import gallery
-from indexer.jobs.current import load_settings
-from storage.records import Case
-
-RENDITIONS = {"lossless": gallery.lossless, "thumbnail": gallery.thumbnail, "overlay": gallery.anatomy}
 
 
 def api_routes(service: Service) -> APIRouter:
-    index = service.index
     routes = APIRouter(prefix="/api", responses={"4XX": {"model": Problem}, 503: {"model": Problem}})
 
     @routes.post(
@@ -31,6 +25,13 @@ def api_routes(service: Service) -> APIRouter:
         """The density and nearest cases of one image, or of several as an exam."""
         return await service.query(request, search, _answer, pictures=False)
 
+    @routes.post("/measure", response_model=Measurements, openapi_extra=UPLOAD)
+    async def measure(request: Request, upload: Annotated[Upload, Query()]) -> Response:
+        """The built-in density of each image. It needs no index."""
+        return await service.measure(
+            request, upload, lambda rows: JSONResponse([row.to_dict() for row in rows]), pictures=False
+        )
+
     @routes.get("/similar", response_model=Answer)
     def similar(search: Annotated[CaseSearch, Query()]) -> Response:
         """Search from a reference case."""
@@ -39,20 +40,13 @@ def api_routes(service: Service) -> APIRouter:
     @routes.get("/cases")
     def cases(page: Annotated[Page, Query()]) -> list[Case]:
         """The reference cases, in the order in which they were indexed."""
-        return index.cases(page.conditions(), offset=page.offset, limit=page.limit)
+        return service.index.cases(page.where, search=page.search, offset=page.offset, limit=page.limit)
 
     @routes.get("/picture", response_class=Response, responses={200: {"content": {"image/png": {}, "image/jpeg": {}}}})
-    def picture(
-        id: str,
-        rendition: Annotated[Literal["lossless", "thumbnail", "overlay"], Query(alias="as")] = "lossless",
-    ) -> Response:
+    def picture(id: str, rendition: Annotated[Rendition, Query(alias="as")] = "lossless") -> Response:
         """A case's picture, masked to the breast, or the transparent drawing of its anatomy."""
-        with index.store.reading() as reader:
-            png = next(map(reader.picture, reader.rows_of("id", [id])), None)
-            kind = load_settings(index.store, reader).kind
-        if not png:
+        if not (image := service.index.picture(id, rendition)):
             raise HTTPException(404, f"the index has no picture of a case {id}")
-        image = RENDITIONS[rendition](Picture.from_png(png, kind))
         return Response(image.content, media_type=image.media_type)
 
     @routes.get("/info")
@@ -60,6 +54,15 @@ def api_routes(service: Service) -> APIRouter:
         """What `cbir info --json` prints, with the folder's name for its path."""
         return service.info()
 
+    def labels(decision: Decision) -> dict[str, int]:
+        """Correct labels, or undo corrections. They are on disk when the answer comes."""
+        if decision.undo and decision.labels:
+            raise HTTPException(400, "send either labels or undo")
+        index = service.index
+        return {"labelled": index.label(decision.undo, undo=True) if decision.undo else index.label(decision.labels)}
+
+    if service.review:
+        routes.post("/labels")(labels)
     return routes
 
 

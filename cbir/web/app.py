@@ -14,24 +14,24 @@ from cbir.web.service import Service
 from cbir.web.viewer import viewer_routes
 
 
-def create_app(index: Index, token: str | None, max_upload_mb: int) -> Guard:
-    service = Service(index, max_upload_mb)
+def create_app(index: Index | None, token: str | None, max_upload_mb: int, *, review: bool) -> Guard:
+    service = Service(index, max_upload_mb, review=review)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with service.decoders:
+        with service.running():
             yield
 
     app = FastAPI(
         title="mammo-cbir",
         version=cbir.__version__,
         summary="Similar mammograms and their breast density. Research software, not a medical device.",
-        description=f"Read-only. An upload may have {max_upload_mb} MB, and is not kept.",
+        description=f"An upload may have {max_upload_mb} MB, and is not kept.",
         docs_url=None,  # both of FastAPI's own pages load scripts from a CDN
         redoc_url=None,
         lifespan=lifespan,
     )
     app.include_router(api_routes(service))
     app.include_router(viewer_routes(service))
-    answer_problems(app, index.path)
+    answer_problems(app, index.path if index else None)
     return Guard(app, token)

@@ -1,21 +1,21 @@
 """Who may ask: this machine's own pages and programs, or whoever holds the token."""
 
-import hashlib
 import re
 import secrets
 from dataclasses import dataclass
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from cbir.web.exposure import is_loopback
+from cbir.web.pages import page
 from cbir.web.problems import problem
-from cbir.web.server import is_loopback
 
 HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; connect-src 'self'; "
         "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     ),
     "Cache-Control": "no-store",  # patients' pictures stay out of the browser's cache on disk
@@ -23,6 +23,7 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_PUBLIC = re.compile(r"/static/[\w.]+|/openapi\.json")  # the program's own files, with nothing of the index
 _HOST = re.compile(r"(?:\[(?P<six>[^]]+)\]|(?P<name>[^:]+))(?::\d+)?")
 
 
@@ -55,23 +56,15 @@ class Guard:
 
 
 def _ask_for_token(request: Request, token: str) -> Response | None:
-    """A program sends the token with each request. A browser brings it once, and gets a cookie."""
-    proof = _proof(token)
-    cookie = f"cbir-{request.scope['server'][1]}"  # a browser shares cookies between the ports of a host
-    if request.scope["path"] == "/" and _same(_proof(request.query_params.get("token", "")), proof):
-        response = RedirectResponse("./", 303)
-        response.set_cookie(cookie, proof, httponly=True, samesite="lax")
-        return response
-    scheme, _, given = request.headers.get("authorization", "").partition(" ")
-    if _same(_proof(given) if scheme.lower() == "bearer" else request.cookies.get(cookie, ""), proof):
+    """Programs and the viewer's script send it with each request. A cookie would reach every port of this host."""
+    path, (scheme, _, given) = request.scope["path"], request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer":
+        given = request.query_params.get("token", "") if path == "/" else ""
+    if _PUBLIC.fullmatch(path) or secrets.compare_digest(given.encode(errors="replace"), token.encode()):
         return None
-    reason = "this server needs its token: send Authorization: Bearer TOKEN, or open /?token=TOKEN"
-    return problem(401, reason, {"WWW-Authenticate": "Bearer"})
-
-
-def _proof(token: str) -> str:
-    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
-
-
-def _same(given: str, wanted: str) -> bool:
-    return secrets.compare_digest(given.encode(), wanted.encode())
+    if path == "/" or "text/html" in request.headers.get("accept", ""):
+        response: Response = page("viewer.html" if path == "/" else "locked.html", 401)
+    else:
+        response = problem(401, "this server needs its token: send Authorization: Bearer TOKEN")
+    response.headers["WWW-Authenticate"] = "Bearer"
+    return response

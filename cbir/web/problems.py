@@ -15,19 +15,20 @@ def problem(status: int, reason: str, headers: Mapping[str, str] | None = None) 
     return JSONResponse({"reason": reason}, status, headers)
 
 
-def answer_problems(app: FastAPI, folder: Path) -> None:
+def answer_problems(app: FastAPI, folder: Path | None) -> None:
     @app.exception_handler(HTTPException)
     async def refused(_: Request, error: HTTPException) -> JSONResponse:
         return problem(error.status_code, error.detail, error.headers)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
-        return problem(400, "; ".join(f"{one['loc'][1]}: {one['msg']}" for one in error.errors()))
+        return problem(400, "; ".join(f"{one['loc'][:2][-1]}: {one['msg']}" for one in error.errors()))
 
     @app.exception_handler(CbirError)
     async def failed(_: Request, error: CbirError) -> JSONResponse:
         status = 400 if isinstance(error, OptionError) else 404 if isinstance(error, CollectionError) else 503
-        return problem(status, str(error).replace(str(folder), folder.name))  # where it lies is not told
+        reason = str(error).replace(str(folder), folder.name) if folder else str(error)  # where it lies is not told
+        return problem(status, reason)
 
     @app.exception_handler(Exception)
     async def broken(_: Request, __: Exception) -> JSONResponse:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from skimage.exposure import rescale_intensity
 
 from indexer.anatomy.picture import Picture, encode_png
 from indexer.anatomy.roi import Box
@@ -51,6 +50,8 @@ def anatomy(picture: Picture, roi: Box | None = None) -> WebImage:
 
 def basis_image(part: Doubles, kind: Kind) -> WebImage:
     """One factor of the `pixels` method, with its strongest pixel white."""
+    from skimage.exposure import rescale_intensity  # slow to import
+
     return _png(rescale_intensity(part, (0, part.max() or 1), np.uint8).reshape(SHAPE[kind]))
 
 

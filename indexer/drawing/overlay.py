@@ -3,7 +3,6 @@
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from skimage.exposure import rescale_intensity
 
 from indexer.anatomy.geometry import stretch, warp
 from indexer.anatomy.picture import BACKGROUND, DENSE, MUSCLE, Picture
@@ -24,6 +23,8 @@ def stored_mask(mammogram: Mammogram, anatomy: Anatomy) -> NDArray[np.uint8]:
 
 def overlay(mammogram: Mammogram, anatomy: Anatomy, roi: Box) -> NDArray[np.uint8]:
     """The film as it was read, in BGR, with its anatomy and its ROI (in stored pixels) drawn on it."""
+    from skimage.exposure import rescale_intensity  # slow to import
+
     shape = mammogram.pixels.shape
     drawing = _drawing(_mask_at(shape, mammogram, anatomy), roi.mapped(stretch(mammogram.stored_shape, shape)))
     gray = rescale_intensity(mammogram.pixels, out_range=np.uint8)

@@ -1,1 +1,1 @@
-"""The jobs that write an index: build, add, remove, rebuild and verify."""
+"""The jobs that write an index: build, add, remove, label, rebuild and verify."""

@@ -30,6 +30,8 @@ def add(
     progress: Progress,
 ) -> Summary:
     """`gather` lacks only the index's scale and categories."""
+    with store.reading() as reader:
+        load_fit(store, reader)  # an index that must be rebuilt first is not migrated
     with job(store, wait, erases=clear_blanks):
         with store.reading() as reader:
             fit, held = load_fit(store, reader), reader.state.cases

@@ -11,6 +11,7 @@ from indexer.collection.collection import Collection
 from indexer.collection.summary import Summary
 from indexer.errors import CollectionError
 from indexer.jobs.intake import Intake
+from indexer.jobs.label import take_corrections
 from indexer.jobs.refit import check_size, refit
 from indexer.model import apart
 from indexer.model.examples import check_classes
@@ -45,8 +46,10 @@ def build(
             _drop_outdated(store, intake, settings)
             summary = intake.run(pool, progress)
         try:
-            with store.writing() as writer:
+            with store.writing() as writer, closing(Store(path)) as replaced:
                 check_classes(list(writer.column("density").values()), where)
+                settings = replace(settings, scale=take_corrections(writer, replaced, settings.scale))
+                writer.set_state(settings=settings.to_json())
                 refit(writer, settings, where, progress)
         except CollectionError as error:
             store.database.delete()

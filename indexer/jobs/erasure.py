@@ -5,20 +5,17 @@ from contextlib import suppress
 from typing import Self
 
 from indexer.descriptors.likeness import simhash
-from indexer.errors import CollectionError
 from indexer.jobs import copies
 from indexer.jobs.current import load_fit, load_settings
 from indexer.jobs.job import job
+from indexer.jobs.selection import select
 from indexer.settings import Kind
 from storage.errors import IndexDamagedError, IndexVersionError
 from storage.marks import Mark
-from storage.names import Name
 from storage.reader import Reader
 from storage.staging import discard_partial
 from storage.store import Store
 from storage.writer import Writer
-
-LISTED = 5  # unknown names in a message
 
 
 class Removed(int):
@@ -36,43 +33,19 @@ class Removed(int):
 def remove(store: Store, ids: Sequence[str], patients: Sequence[str], *, wait: float) -> Removed:
     """If one name is unknown, none is removed. A patient who was erased before is no error."""
     with job(store, wait, erases=True):
-        store.database.migrate()
         with store.writing() as writer:
-            by_id, called = writer.rows_of("id", ids), {name: _called(store, writer, name) for name in patients}
-            unknown = [f"case {name}" for name in sorted(set(ids) - set(by_id.values()))]
-            unknown += [f"patient {name}" for name, stored in called.items() if stored is None]
-            if not unknown:
-                hers = set(writer.rows_of("patient", (one for stored in called.values() for one in stored or ())))
-                others = _copies(store, writer, hers)
-                removed = Removed(len({*by_id, *hers, *others}), tuple(one.id for one in writer.cases(others).values()))
-                _erase(writer, {*by_id, *others} - hers, hers, load_settings(store, writer).kind)
-        if not unknown:
-            discard_partial(store)  # an interrupted overwrite may hold the same people
-            return removed
-    raise CollectionError(
-        f"{store.folder}: has no {', '.join(unknown[:LISTED])}, so nothing was removed; "
-        "cbir export lists the ids and patients, which begin with their source if they have one"
-    )
+            by_id, by_patient = select(store, writer, ids, patients)
+            kind, hers = load_settings(store, writer).kind, {row for rows in by_patient.values() for row in rows}
+            others = _copies(store, writer, hers, kind) if hers else set()
+            removed = Removed(len({*by_id, *hers, *others}), tuple(one.id for one in writer.cases(others).values()))
+            _erase(writer, {*by_id, *others} - hers, hers, kind)
+        discard_partial(store)  # an interrupted overwrite may hold the same people
+    return removed
 
 
-def _called(store: Store, reader: Reader, typed: str) -> list[str] | None:
-    """The stored patients that a name means: none if she was erased, and None if it is unknown."""
-    names = Name.readings(typed)
-    if own := reader.patients_called(names, aliases=False):
-        return own
-    if reader.erased(reader.key.patient(one) for name in names for one in name.spellings):
-        return []
-    if len(aliased := reader.patients_called(names)) > 1:
-        raise CollectionError(
-            f"{store.folder}: the headers of {len(aliased)} patients say {typed}, so nothing was removed; "
-            f"name them as the index does: {', '.join(aliased[:LISTED])}"
-        )
-    return aliased or None
-
-
-def _copies(store: Store, reader: Reader, hers: set[int]) -> set[int]:
+def _copies(store: Store, reader: Reader, hers: set[int], kind: Kind) -> set[int]:
     """The other cases that have the content of one of these, or show the same exposure."""
-    kind, model = load_settings(store, reader).kind, None
+    model = None
     with suppress(IndexDamagedError, IndexVersionError):  # an erasure must not wait for a rebuild
         model = load_fit(store, reader).model
     found, waiting = set(hers), sorted(hers)

@@ -8,13 +8,14 @@ from storage.store import Store
 
 
 @contextmanager
-def job(store: Store, wait: float, *, erases: bool = False) -> Iterator[None]:
-    """Hold the index's lock, and leave its files tidy, with nothing of a removed case in them."""
+def job(store: Store, wait: float, *, erases: bool = False, tidy: bool = True) -> Iterator[None]:
+    """Hold the index's lock, and migrate it. With `tidy`, leave nothing of a removed case in its files."""
     with store.reading():  # a wrong path or a newer format must not even get a lock file
         pass
     with store.locked(wait):
+        store.database.migrate()
         yield
-        if not store.settle() and erases:
+        if tidy and not store.settle() and erases:
             raise IndexBusyError(
                 f"{store.folder}: a slow reader keeps removed cases in the log; run cbir verify when it ends"
             )

@@ -29,24 +29,22 @@ class Rebuilt:
 
 
 def rebuild(store: Store, method: Method | None, factors: int | None, *, wait: float, progress: Progress) -> Rebuilt:
-    with job(store, wait):
-        store.database.migrate()
-        with store.writing() as writer:
-            check_cases(store, writer)
-            old = load_settings(store, writer)
-            new = _changed(old, method, factors)
-            describe_again = (old.method, old.pipeline) != (new.method, new.pipeline)
-            if old.pipeline != PIPELINE:
-                old = replace(old, pipeline=PIPELINE)
-                upgrade(store, writer, old, progress)
-            before = stored_examples(writer, old, as_fitted=True)
-            if old.method != new.method:
-                change_method(store, writer, new, progress)
-            writer.set_state(settings=new.to_json(), untidy=writer.state.untidy or describe_again)
-            refit(writer, new, store.folder, progress)
-            after = stored_examples(writer, new)
-            accuracy_after = accuracy(after, new, progress)
-            accuracy_before = accuracy_after if new == old and _same(before, after) else accuracy(before, old, progress)
+    with job(store, wait), store.writing() as writer:
+        check_cases(store, writer)
+        old = load_settings(store, writer)
+        new = _changed(old, method, factors)
+        describe_again = (old.method, old.pipeline) != (new.method, new.pipeline)
+        if old.pipeline != PIPELINE:
+            old = replace(old, pipeline=PIPELINE)
+            upgrade(store, writer, old, progress)
+        before = stored_examples(writer, old, as_fitted=True)
+        if old.method != new.method:
+            change_method(store, writer, new, progress)
+        writer.set_state(settings=new.to_json(), untidy=writer.state.untidy or describe_again)
+        refit(writer, new, store.folder, progress)
+        after = stored_examples(writer, new)
+        accuracy_after = accuracy(after, new, progress)
+        accuracy_before = accuracy_after if new == old and _same(before, after) else accuracy(before, old, progress)
     with store.reading() as reader:
         return Rebuilt(reader.state.cases, reader.state.generation, accuracy_before, accuracy_after, describe_again)
 

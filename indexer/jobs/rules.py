@@ -9,6 +9,7 @@ from indexer.collection.collection import Collection, metadata_of
 from indexer.collection.patients import Patients
 from indexer.collection.summary import Pair, Refusal, Summary
 from indexer.jobs.arrivals import Arrival
+from indexer.jobs.label import corrected
 from indexer.jobs.ledger import Ledger, Slot, with_patient
 from indexer.pipeline import Described
 from storage.marks import Key
@@ -53,7 +54,7 @@ class Rules:
         ]
         for slot in hers:
             corrects = slot in named and slot.record.case.id not in self._corrected
-            if corrects or not _other_label(slot.record.case, arrival):
+            if corrects or not _other_label(slot.record, arrival):
                 self._amend(ledger, slot, arrival, corrects=corrects)
                 return True
         if named and not hers:
@@ -101,7 +102,9 @@ class Rules:
 
     def _amend(self, ledger: Ledger, slot: Slot, arrival: Arrival, *, corrects: bool) -> None:
         old, source = slot.record, slot.record.case.source
-        record = replace(old, case=self._labelled_case(old.case, arrival, corrects=corrects))
+        as_listed = corrected(old, None)  # a table changes its own value, and never a person's correction
+        record = replace(as_listed, case=self._labelled_case(as_listed.case, arrival, corrects=corrects))
+        record = corrected(record, old.case.density if old.correction else None)
         listed = arrival.listed_name(source)
         if name := (None if old.origin.listed else listed or (None if old.case.patient else arrival.own_name(source))):
             record = with_patient(record, self._patients.stored(name, ledger.reader))
@@ -171,5 +174,6 @@ def has_new_options(old: Origin, given: Origin) -> bool:
     )
 
 
-def _other_label(case: Case, arrival: Arrival) -> bool:
-    return bool(arrival.label and case.density and arrival.label.density not in (None, case.density))
+def _other_label(record: Record, arrival: Arrival) -> bool:
+    known = None, record.table_density, record.case.density
+    return bool(arrival.label and record.table_density and arrival.label.density not in known)

@@ -25,11 +25,11 @@ NO_MEMORY = "there is not enough memory to read it; lower --jobs, or shrink the 
 class Workers:
     """Where images are decoded: in `jobs` local processes (one for each core), or on a Dask cluster."""
 
-    jobs: int | None = None
+    jobs: "Jobs" = None
     scheduler: str | None = None
 
     def __post_init__(self) -> None:
-        if self.jobs is not None and self.jobs < 1:
+        if isinstance(self.jobs, int) and self.jobs < 1:
             raise OptionError(f"jobs is {self.jobs}; give 1 or more, or leave it out to use every core")
 
 
@@ -38,7 +38,8 @@ class Pool:
 
     def __init__(self, workers: Workers, images: int = 0) -> None:
         """`images` is how many are to come in all, if the first call brings only a few."""
-        self._backend = Cluster(workers.scheduler) if workers.scheduler else Processes(workers.jobs)
+        jobs = 1 if isinstance(workers.jobs, Decoder) else workers.jobs
+        self._backend = Cluster(workers.scheduler) if workers.scheduler else Processes(jobs)
         self._images = images
 
     def close(self) -> None:
@@ -80,11 +81,26 @@ class Pool:
         return ImageError("the decoder crashed on it; the file is damaged, or the worker ran out of memory")
 
 
+class Decoder(Pool):
+    """One worker process that is kept between calls, so that no file can crash the caller. Give it as `jobs`.
+
+    It serves one call at a time. Close it when done.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(Workers(1))
+
+
+Jobs = int | Decoder | None
+
+
 def run_each(
     function: Callable[[Item], Outcome], items: Sequence[Item], workers: Workers
 ) -> Generator[Outcome | ImageError, None, None]:
     """For a job that only reads: a few images are done here, sooner than a worker could start."""
-    if not workers.scheduler and (len(items) <= CHUNK or workers.jobs == 1):
+    if isinstance(workers.jobs, Decoder):
+        yield from workers.jobs.map(function, items)
+    elif not workers.scheduler and (len(items) <= CHUNK or workers.jobs == 1):
         yield from (attempt(function, item) for item in items)
     else:
         with closing(Pool(workers)) as pool:

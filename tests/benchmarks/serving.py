@@ -31,7 +31,7 @@ CBIR = [sys.executable, "-m", "cbir"]
 
 @contextmanager
 def serving(index):
-    command = [*CBIR, "serve", "--index", index, "--port", "0"]
+    command = [*CBIR, "serve", "--index", index, "--port", "0", "--no-token"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield urlsplit(process.stdout.readline().split()[-1]).netloc, psutil.Process(process.pid)

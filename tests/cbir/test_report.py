@@ -1,8 +1,12 @@
 import html
+import json
 import re
+import shlex
 import shutil
+import subprocess
 import weakref
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import pytest
@@ -16,6 +20,7 @@ from cbir.report.explanation import PICTURED, explain
 from cbir.samples import demonstration
 from storage.reader import Reader
 from tests.cbir.web.phantoms import CASES, MARKUP, Phantoms
+from tests.collection import CBIR
 
 
 @pytest.fixture(scope="module")
@@ -91,6 +96,29 @@ def test_a_batch_starts_with_what_needs_a_look(report, result):
     assert "Label withheld" in shown and "Not an image" in shown
 
 
+def test_the_least_sure_are_pictured_and_an_exams_refused_images_are_counted(report, result, monkeypatch):
+    monkeypatch.setattr(batch, "DETAILED", 1)
+    sure, less = (
+        replace(result, image=f"{p}.png", probabilities={"F": 1 - p, "G": p}, density="G") for p in (0.9, 0.7)
+    )
+    assert "Query 2 of 2" in text(report([sure, less]))
+    exam = replace(result, views=(result, cbir.Result("bad.png", "refused", "empty")))
+    assert "exams refused 0" in (shown := text(report([exam] * 2))) and "images refused 2" in shown
+
+
+def test_a_report_states_what_was_asked_but_no_name(report, index, phantoms):
+    shown = text(report(index.query(phantoms.new[0], where="density!=F", exclude_patients=["p001", "Doe, Jane"])))
+    wanted = str(index.path), "density!=F", "without patient p001, (hidden)", date.today().isoformat()
+    assert [words for words in wanted if words not in shown] == []
+
+
+def test_the_report_is_written_though_nobody_reads_the_output(index, phantoms, tmp_path):
+    command = [*CBIR, "query", *phantoms.new, "--index", index.path, "--json", "--html", tmp_path / "report.html"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 0 and phantoms.new[1].name in (tmp_path / "report.html").read_text("utf-8")
+
+
 def test_a_long_batch_is_consumed_whole_and_kept_within_limits(report, result, monkeypatch):
     monkeypatch.setattr(batch, "DETAILED", 2)
     monkeypatch.setattr(batch, "LISTED", 20)
@@ -105,7 +133,7 @@ def test_a_long_batch_is_consumed_whole_and_kept_within_limits(report, result, m
 
     shown = text(report(results()))
     assert shown.count("Why these cases") == 2
-    assert all(words in shown for words in ("1,001", "last.png", "The first 2", "stops at 20"))
+    assert all(words in shown for words in ("1,001", "last.png", "The 2 most doubtful", "stops at 20"))
 
 
 def test_a_wrong_path_fails_before_any_query(tmp_path):
@@ -115,8 +143,8 @@ def test_a_wrong_path_fails_before_any_query(tmp_path):
 
 def test_an_exam_shows_its_views(report, index, phantoms):
     shown = text(report(index.query_many([*phantoms.new, b"words"], exam=True, pictures=True)))
-    assert shown.count("Nearest reference cases") == 2
-    assert "Density of the exam" in shown and "Not an image" in shown
+    assert shown.count("Nearest reference cases") == 3
+    assert "density of the exam" in shown and "Not an image" in shown
 
 
 def test_results_with_nothing_to_show(report, index, phantoms):
@@ -196,6 +224,12 @@ def test_an_evaluation_shows_its_charts_and_worst_mistakes(phantoms, tmp_path):
     cbir.write_evaluation_report(evaluation, tmp_path / "evaluation.html")
     page = (tmp_path / "evaluation.html").read_text("utf-8")
     assert page.count('<svg class="chart') == 3 and f"{evaluation.accuracy.value:.1%}" in page
+    gaps = [abs(point.confidence - point.accuracy) for point in evaluation.reliability]
+    weights = [point.count for point in evaluation.reliability]
+    assert evaluation.calibration_error == pytest.approx(np.average(gaps, weights=weights))
+    command = shlex.split(html.unescape(re.search("<pre>cbir (.*)</pre>", page)[1]))
+    again = json.loads(CliRunner().invoke(app, [*command, "--json", "--jobs", "1"]).stdout)
+    assert (again["options"], again["calibration_error"]) == (evaluation.options, evaluation.calibration_error)
 
 
 def test_the_demo_ends_with_its_report(tmp_path, monkeypatch):

@@ -1,114 +1,177 @@
-// The address says what to show: #query (the chosen files), #similar?id=…, or #cases?…. The server renders it.
-import { compare } from "./compare.js";
+// The address holds the state: #upload?files=…, #similar?id=…, #cases?… or #review?…. The server renders it.
+import { compare, followPage } from "./compare.js";
+import { FILTERS, showFilters, withFilters } from "./filters.js";
+import { part, request, signIn } from "./requests.js";
+import { isDeciding, listenToReview } from "./review.js";
+import { bodies, chosen, dropped, keep } from "./uploads.js";
 
-const [view, filters, picker, status] = ["view", "filters", "files", "status"].map((id) => document.getElementById(id));
-const fromTemplate = (id) => document.getElementById(id).content.cloneNode(true);
+const WAITING = { upload: "Reading…", similar: "Searching…", cases: "Loading cases…", review: "Finding what to review…" };
+const WATCH_MS = 2000; // between checks for a change to the index
 
-let files = []; // kept here, and sent again when a filter changes, as the server keeps nothing
+const byId = (id) => document.getElementById(id);
+const fromTemplate = (id) => byId(id).content.cloneNode(true);
+const [content, frame, picker, status] = ["content", "frame", "files", "status"].map(byId);
+
 let lastSearch = "#";
 let pending = new AbortController();
+let loading = false;
+let framed = null; // the revision of the index that the frame shows
+let drawn = null; // and the one that the content shows
 
-function route() {
-  const [name, query] = location.hash.slice(1).split("?");
-  const known = ["similar", "cases"].includes(name) || (name === "query" && files.length > 0);
-  return { name: known ? name : "", options: new URLSearchParams(query) };
+function route(hash = location.hash) {
+  const [, name, query] = hash.match(/^#?([^?]*)\??(.*)/);
+  return { name: Object.hasOwn(WAITING, name) ? name : "", options: new URLSearchParams(query) };
 }
 
-async function fetchView({ name, options }, signal) {
-  for (const value of new FormData(filters).getAll("where")) if (value.trim()) options.append("where", value);
-  if (name !== "cases" && filters.elements.k.value) options.set("k", filters.elements.k.value);
-  const upload = name === "query" ? { method: "POST", body: form() } : {};
-  const response = await fetch(`view/${name}?${options}`, { signal, ...upload }).catch(() => {
-    throw new Error("the server does not answer; check that cbir serve is still running");
-  });
-  if (response.ok) return response.text();
-  const problem = await response.json().catch(() => ({ reason: `the server answered ${response.status}` }));
-  throw new Error(problem.reason);
-}
+const currentRevision = async (signal) => (await request("parts/revision", { signal })).json();
 
-function form() {
-  const { limitMb } = picker.dataset;
-  if (files.reduce((bytes, file) => bytes + file.size, 0) > limitMb * 1e6) {
-    throw new Error(`the upload is past the limit of ${limitMb} MB; send less, or raise --max-upload`);
+async function showFrame({ name, options }, signal) {
+  const now = await currentRevision(signal);
+  if (!frame.firstChild || (now !== framed && name !== "review")) {
+    frame.replaceChildren(await part("frame", { signal }));
+    document.title = frame.querySelector(".top").dataset.title;
+    framed = now;
   }
-  const body = new FormData();
-  for (const file of files) body.append("file", file);
-  return body;
+  const section = ["cases", "review"].includes(name) ? name : "search";
+  if (section === "search") lastSearch = name ? location.hash : "#";
+  byId("to-search").href = lastSearch;
+  for (const link of frame.querySelectorAll("nav a")) link.ariaCurrent = link.id === `to-${section}` ? "page" : null;
+  byId("filters").hidden = ["", "review"].includes(name);
+  showFilters(byId("filters"), options, name !== "cases");
+  if (byId("find")) byId("find").elements.search.value = options.get("search") ?? "";
+  return now;
 }
 
-function showFrame(name) {
-  const browsing = name === "cases";
-  if (!browsing) lastSearch = name ? location.hash : "#";
-  document.getElementById("to-search").href = lastSearch;
-  document.getElementById("to-search").ariaCurrent = browsing ? null : "page";
-  document.getElementById("to-cases").ariaCurrent = browsing ? "page" : null;
-  filters.hidden = !name;
-  for (const label of filters.querySelectorAll(".searching")) label.hidden = label.control.disabled = browsing;
+async function* parts({ name, options }, signal) {
+  if (!name) return yield fromTemplate("welcome");
+  if (name !== "upload") return yield await part(`${name}?${options}`, { signal });
+  const files = options.get("files");
+  options.delete("files");
+  const address = `${frame.querySelector(".top").dataset.upload}?${options}`;
+  for (const body of bodies(files)) yield await part(address, { method: "POST", body, signal });
 }
 
 function setBusy(text) {
   status.textContent = text;
-  view.ariaBusy = String(Boolean(text));
+  content.ariaBusy = String(Boolean(text));
 }
 
-async function show() {
+async function show({ scroll = scrollY, focus = false, quietly = false } = {}) {
   pending.abort();
   const { signal } = (pending = new AbortController());
   const wanted = route();
-  showFrame(wanted.name);
-  setBusy({ query: "Reading and searching…", similar: "Searching…", cases: "Loading cases…" }[wanted.name] ?? "");
-  if (!wanted.name) return view.replaceChildren(fromTemplate("welcome"));
+  let first = true;
+  const put = (nodes) => {
+    if (first) content.replaceChildren(nodes);
+    else content.append(nodes);
+    setBusy("");
+    if (first && focus) content.focus({ preventScroll: true });
+    if (first || scrollY < scroll) scrollTo(0, scroll);
+    first = false;
+  };
+  loading = true;
+  if (!quietly) setBusy(WAITING[wanted.name] ?? "");
   try {
-    view.innerHTML = await fetchView(wanted, signal); // the server's templates escape all text
-  } catch ({ message }) {
+    drawn = await showFrame(wanted, signal);
+    for await (const nodes of parts(wanted, signal)) if (!signal.aborted) put(nodes);
+  } catch (error) {
     if (signal.aborted) return;
-    view.replaceChildren(fromTemplate("failure"));
-    view.querySelector("p").textContent = `${message}.`;
+    put(error.status === 401 ? signedOut() : failure(error));
   }
-  setBusy("");
+  if (signal.aborted) return;
+  loading = false;
+  followPage();
 }
 
-async function arrive() {
-  await show();
-  view.focus({ preventScroll: true });
-  scrollTo(0, 0);
+function signedOut() {
+  frame.replaceChildren();
+  return fromTemplate("sign-in");
 }
 
-function search(chosen) {
-  if (!chosen.length) return;
-  files = [...chosen];
+function failure({ message }) {
+  const nodes = fromTemplate("failure");
+  nodes.querySelector("p").textContent = `${message[0].toUpperCase()}${message.slice(1)}.`;
+  return nodes;
+}
+
+// Each entry of the history has a name, under which its scroll position is kept.
+function entry() {
+  if (!history.state) history.replaceState(`scroll ${Math.random()}`, "");
+  return history.state;
+}
+
+const arrive = () => show({ scroll: Number(sessionStorage.getItem(entry())), focus: true });
+
+function go(name, options, how) {
+  history.pushState(null, "", `#${name}?${options}`);
+  return show(how);
+}
+
+// A new search keeps the filters of the current page.
+function search(name, key, value) {
+  const kept = [...route().options].filter(([one]) => FILTERS.includes(one));
   document.querySelector("dialog[open]")?.close();
-  if (location.hash === "#query") arrive();
-  else location.hash = "query";
+  return go(name, new URLSearchParams([[key, value], ...kept]), { scroll: 0, focus: true });
 }
 
-function refilter() {
+function refilter(form) {
   const { name, options } = route();
-  options.delete("page");
-  if (name === "cases") history.replaceState(null, "", `#cases?${options}`);
-  show();
+  const changed = withFilters(options, form);
+  if (String(changed) !== String(options)) go(name, changed);
 }
 
-addEventListener("hashchange", arrive);
-filters.addEventListener("change", refilter);
-filters.addEventListener("reset", () => setTimeout(refilter)); // the fields are cleared after the event
-filters.addEventListener("submit", (event) => event.preventDefault());
-picker.addEventListener("change", () => {
-  search(picker.files);
+// A case that has been removed must not stay on the screen.
+async function watch() {
+  if (loading || isDeciding() || document.hidden || !frame.firstChild) return;
+  const now = await currentRevision().catch(() => drawn);
+  if (now !== drawn && !loading && !isDeciding()) show({ quietly: route().name !== "review" });
+}
+
+history.scrollRestoration = "manual";
+addEventListener("popstate", arrive);
+addEventListener("scroll", () => loading || sessionStorage.setItem(entry(), scrollY));
+for (const type of ["focus", "stale"]) addEventListener(type, watch);
+setInterval(watch, WATCH_MS);
+listenToReview(route, (address) => {
+  history.replaceState(history.state, "", address);
+  return show({ focus: true });
+});
+addEventListener("change", ({ target }) => {
+  if (target.form?.id === "filters") refilter(target.form);
+  if (target !== picker || !picker.files.length) return;
+  search("upload", "files", keep(chosen(picker.files)));
   picker.value = "";
 });
-addEventListener("click", ({ target }) => {
+addEventListener("submit", (event) => {
+  const form = event.target;
+  event.preventDefault();
+  if (form.id === "find") go("cases", new URLSearchParams(new FormData(form)), { scroll: 0 });
+  if (form.id === "token") {
+    signIn(form.elements.token.value);
+    show();
+  }
+});
+addEventListener("click", (event) => {
+  const { target } = event;
+  const link = target.closest("a[href^='#similar']");
+  if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+    event.preventDefault();
+    const id = route(link.hash).options.get("id");
+    if (route().name === "cases") go("similar", new URLSearchParams({ id }), { scroll: 0, focus: true });
+    else search("similar", "id", id);
+  }
   if (target.closest(".open")) picker.click();
   if (target.closest(".retry")) show();
+  if (target.closest(".clear")) refilter(null);
   if (target.closest(".compare")) compare(target.closest(".card"));
 });
 for (const type of ["dragover", "dragleave", "drop"]) {
-  addEventListener(type, (event) => {
+  addEventListener(type, async (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
     document.body.classList.toggle("dropping", type === "dragover");
-    if (type === "drop") search(event.dataTransfer.files);
+    if (type === "drop") search("upload", "files", keep(await dropped(event.dataTransfer)));
   });
 }
 
-show();
+arrive();

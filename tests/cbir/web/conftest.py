@@ -1,29 +1,27 @@
 import shutil
-import threading
 from contextlib import ExitStack, contextmanager
 
 import httpx
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 import cbir
-from cbir.web.server import address, listen, make_server
-from tests.cbir.web.phantoms import Phantoms
+from cbir.web.server import Server
+from tests.cbir.web.phantoms import TOKEN, Phantoms
 
 
 @contextmanager
-def running(index, token=None, max_upload_mb=5):
-    """A real server on loopback, and a client for it."""
-    server = make_server(index, token, max_upload_mb)
-    with listen("127.0.0.1", 0) as listener:
-        url, thread = address(listener, None), threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        try:
-            with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
-                client.get("/api/info")
-                yield client
-        finally:
-            server.should_exit = True
-            thread.join()
+def running(index, token=TOKEN, review=False):
+    """A real server on loopback, and a client that sends its token."""
+    server = Server(index, review, "127.0.0.1", 0, token, 5)
+    server.start()
+    try:
+        headers = {"authorization": f"Bearer {token}"} if token else {}
+        with httpx.Client(base_url=server.url.split("?")[0], headers=headers, trust_env=False, timeout=60) as client:
+            client.link = server.url
+            yield client
+    finally:
+        server.stop()
 
 
 @pytest.fixture(scope="package")
@@ -54,3 +52,30 @@ def own_index(index, tmp_path):
     """A copy that a test may change."""
     with cbir.Index.open(shutil.copytree(index.path, tmp_path / "own.cbir")) as opened:
         yield opened
+
+
+@pytest.fixture(scope="module")
+def playwright():
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def browser(playwright):
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on PATH (apt-get install chromium)")
+    expect.set_options(timeout=30_000)
+    return playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def blank(browser):
+    """A page. A script's error, a dialog or a breach of the security policy fails the test."""
+    faults = []
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: faults.append(dialog.message))
+        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        yield page
+    assert not faults

@@ -9,6 +9,7 @@ from cbir.samples.demonstration import write_phantoms
 MARKUP = '<img src=x onerror="alert(1)">'
 ODD_ID = "a&b #1 '%41'"
 CASES = 36
+TOKEN = "sixteen or more+characters"
 
 
 @dataclass(frozen=True)

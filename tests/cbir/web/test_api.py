@@ -7,6 +7,7 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import psutil
 import pytest
 
 import cbir
@@ -14,7 +15,7 @@ from cbir.query.exams import MAX_VIEWS
 from cbir.web import service, uploads
 from cbir.web.schemas import Answer
 from indexer.drawing.phantom import phantom
-from tests.cbir.web.phantoms import CASES, ODD_ID
+from tests.cbir.web.phantoms import CASES, ODD_ID, TOKEN
 from tests.dicom_files import write_dicom
 
 FORM = {"content-type": "multipart/form-data; boundary=b"}
@@ -27,7 +28,8 @@ def files(*paths):
 def status_of_partial_upload(client, length):
     """Announce a body, send almost none of it, and read the answer."""
     with socket.create_connection(("127.0.0.1", client.base_url.port), timeout=30) as connection:
-        connection.sendall(b"POST /api/query HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\nx" % length)
+        headers = f"Host: localhost\r\nAuthorization: Bearer {TOKEN}\r\nContent-Length: {length}"
+        connection.sendall(f"POST /api/query HTTP/1.1\r\n{headers}\r\n\r\nx".encode())
         return int(connection.recv(4096).split()[1])
 
 
@@ -44,7 +46,7 @@ def test_several_files_are_an_exam_even_with_one_name(client, phantoms):
     upload = [("file", ("view.png", path.read_bytes())) for path in phantoms.new]
     answer = client.post("/api/query", files=upload).json()
     assert [view["image"] for view in answer["views"]] == ["view.png", "view.png (2)"]
-    assert set(answer) == set(Answer.model_fields)
+    assert set(answer) | {"case"} == set(Answer.model_fields)
 
 
 def test_two_studies_are_not_pooled(client, tmp_path):
@@ -71,7 +73,17 @@ def test_a_path_is_never_opened(client, phantoms):
 
 @pytest.mark.parametrize(
     "query",
-    ["k=0", "k=many", f"k={CASES + 1}", "where=view", "where=colour=red", "kind=x", "pixel_size=nan", "kk=1"],
+    [
+        "k=0",
+        "k=many",
+        f"k={CASES + 1}",
+        "where=view",
+        "where=view>=1",
+        "where=colour=red",
+        "kind=x",
+        "pixel_size=nan",
+        "kk=1",
+    ],
 )
 def test_a_wrong_option_is_a_400_that_does_not_tell_where_the_index_lies(client, index, query):
     response = client.post(f"/api/query?{query}", content=b"x")
@@ -170,12 +182,34 @@ def test_it_follows_a_removal_and_a_rebuild(start, own_index, phantoms):
         other.rebuild(factors=7)
     after = client.get("/api/info").json()
     assert (after["path"], after["cases"], after["factors"]) == ("own.cbir", before["cases"] - 1, 7)
-    page = client.post("/view/query", files=files(phantoms.new[0])).text
+    page = client.post("/parts/query", files=files(phantoms.new[0])).text
     assert "7 factors" in page and gone not in page
 
 
 def test_openapi_describes_a_read_only_api(client):
     paths = client.get("/openapi.json").json()["paths"]
-    assert {(method, path) for path in paths for method in paths[path] if method != "get"} == {("post", "/api/query")}
+    assert {(method, path) for path in paths for method in paths[path] if method != "get"} == {
+        ("post", "/api/query"),
+        ("post", "/api/measure"),
+    }
     assert "multipart/form-data" in paths["/api/query"]["post"]["requestBody"]["content"]
     assert client.delete("/api/cases").status_code == 405
+    assert client.post("/api/labels", json={"labels": {ODD_ID: "D"}}).status_code == 404
+
+
+def test_a_decoder_that_crashes_does_not_stop_the_server(start, index, phantoms):
+    before = set(psutil.Process().children())
+    client = start(index)
+    assert client.post("/api/query", files=files(phantoms.new[0])).is_success
+    decoders = [one for one in set(psutil.Process().children()) - before if "popen_loky" in " ".join(one.cmdline())]
+    assert decoders
+    for decoder in decoders:
+        decoder.kill()
+    assert client.post("/api/query", files=files(phantoms.new[0])).is_success
+
+
+def test_without_an_index_it_measures(start, phantoms):
+    client = start(None)
+    answer = client.post("/api/measure", params={"pixel_size": 0.2}, files=files(phantoms.new[0])).json()
+    assert answer == [next(cbir.measure(phantoms.new[0], pixel_size=0.2)).to_dict() | {"image": phantoms.new[0].name}]
+    assert "--index" in client.get("/api/cases").json()["reason"]

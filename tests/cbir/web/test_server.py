@@ -1,16 +1,24 @@
 """Who is let in, and how the server starts and stops. Nothing here listens beyond loopback."""
 
+import asyncio
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
 
 import cbir
 from cbir.web import server
+from tests.cbir.web.conftest import running
+from tests.cbir.web.phantoms import TOKEN
 
-TOKEN = "sixteen-or-more-characters"
+
+@pytest.fixture(scope="module")
+def open_client(index):
+    with running(index, token=None) as client:
+        yield client
 
 
 @pytest.mark.parametrize(
@@ -25,8 +33,8 @@ TOKEN = "sixteen-or-more-characters"
         ({"origin": "null"}, 403),
     ],
 )
-def test_host_and_origin_are_checked(client, headers, status):
-    response = client.get("/api/info", headers=headers)
+def test_without_a_token_host_and_origin_are_checked(open_client, headers, status):
+    response = open_client.get("/api/info", headers=headers)
     assert response.status_code == status
     policy = response.headers["content-security-policy"]
     assert "default-src 'none'" in policy and "unsafe" not in policy
@@ -35,27 +43,36 @@ def test_host_and_origin_are_checked(client, headers, status):
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "192.0.2.1", "localhost.example"])
 def test_any_address_but_loopback_needs_a_token(index, host, monkeypatch):
     monkeypatch.setattr(server, "listen", lambda *_: pytest.fail("it listened"))
-    for token in (None, "", "short"):
+    for options in ({"no_token": True}, {"token": "short"}):
         with pytest.raises(cbir.OptionError, match="token"):
-            cbir.serve(index, host=host, token=token)
+            cbir.serve(index, host=host, **options)
     server.check_exposure(host, TOKEN)
 
 
-def test_a_token_guards_every_route(start, index):
-    client = start(index, token=TOKEN)
-    for path in ("/", "/?token=wrong", "/api/cases", "/view/cases", "/openapi.json", "/static/viewer.js"):
-        assert client.get(path).status_code == 401
-        assert client.get(path, headers={"authorization": b"Bearer wr\xf6ng"}).status_code == 401
-    bearer = {"authorization": f"Bearer {TOKEN}", "host": "lab.example"}
-    assert client.get("/api/cases", headers=bearer).status_code == 200
-    assert client.get("/api/cases", headers=bearer | {"origin": "http://other.example"}).status_code == 403
+def test_the_token_guards_everything_of_the_index_and_no_cookie_is_set(client):
+    for path in ("/", "/?token=wrong", f"/api/cases?token={TOKEN}", "/parts/cases", "/parts/frame", "/api/info"):
+        for header in ("", "Bearer", b"Bearer wr\xf6ng"):
+            answer = client.get(path, headers={"authorization": header, "accept": "text/html"})
+            assert (answer.status_code, "<html" in answer.text, "films.cbir" in answer.text) == (401, True, False)
+    assert "Bearer" in client.get("/api/info", headers={"authorization": ""}).json()["reason"]
+    assert client.get("/api/cases", headers={"host": "lab.example"}).status_code == 200
+    assert client.get("/api/cases", headers={"origin": "http://other.example"}).status_code == 403
+    signed_in = client.get(client.link, headers={"authorization": ""})
+    assert (signed_in.status_code, "set-cookie" in signed_in.headers) == (200, False)
 
 
-def test_a_browser_trades_the_token_for_a_cookie(start, index):
-    client = start(index, token=TOKEN)
-    response = client.get("/", params={"token": TOKEN}, follow_redirects=True)
-    assert (response.status_code, response.url.query) == (200, b"")
-    assert "HttpOnly" in response.history[0].headers["set-cookie"]
+@pytest.mark.parametrize("token", [None, "", " "])
+def test_in_an_event_loop_it_returns_at_once_and_a_token_is_made(token, index):
+    async def serve():
+        return cbir.serve(index, port=0, token=token, ready=lambda url: None)
+
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(asyncio.run, serve()).result()
+    try:
+        assert len(running.token) >= 32 and running.url.endswith(running.token)
+        assert httpx.get(running.url.split("?")[0] + "api/info", trust_env=False).status_code == 401
+    finally:
+        running.stop()
 
 
 def test_a_port_in_use_is_a_named_error(client, index):
@@ -76,7 +93,7 @@ def test_the_command_prints_its_address_and_stops_quietly(index):
         try:
             url = process.stdout.readline().split()[-1]
             assert url.startswith("http://127.0.0.1:")
-            assert "Drop a mammogram" in httpx.get(url, trust_env=False, timeout=60).text
+            assert "?token=" in url and httpx.get(url, trust_env=False, timeout=60).is_success
             process.send_signal(signal.SIGINT)
             assert "Traceback" not in process.communicate(timeout=60)[1]
             assert process.returncode == 0
