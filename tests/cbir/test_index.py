@@ -1,6 +1,7 @@
 import pickle
 import shutil
 import sys
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -30,7 +31,7 @@ def test_a_path_an_array_bytes_and_a_batch_in_workers_agree(built, collection):
     path = collection.films / "phantom007R.png"
     batch = {result.image: result for result in built.query_many(collection.films, jobs=2)}
     forms = [built.query(image) for image in (path, str(path), pixels(path), path.read_bytes())]
-    for result in (*forms, built.query_case("phantom007R")):
+    for result in (*forms, replace(built.query_case("phantom007R"), case=None)):
         assert result.to_dict() | {"image": str(path)} == batch[str(path)].to_dict()
     first = forms[0].neighbours[0]
     assert (first.id, first.distance, first.same_image) == ("phantom007R", 0, True)
