@@ -27,7 +27,7 @@ from .evaluation.review import Question as Question
 from .evaluation.review import Review as Review
 from .index import Case as Case
 from .index import Columns as Columns
-from .index import Decoder as Decoder
+from .index import Decoders as Decoders
 from .index import Index as Index
 from .index import Pacs as Pacs
 from .index import Pair as Pair

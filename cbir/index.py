@@ -31,7 +31,7 @@ from indexer.jobs.rebuild import Rebuilt, rebuild
 from indexer.jobs.verify import Verdict, verify
 from indexer.pipeline import Recipe
 from indexer.settings import InputKind, Method, Settings
-from indexer.workers.pool import Decoder, Jobs, Workers
+from indexer.workers.pool import Decoders, Jobs, Workers
 from indexer.workers.progress import Progress, no_progress
 from storage.records import Case
 from storage.store import WAIT_SECONDS, Store
@@ -39,7 +39,7 @@ from storage.store import WAIT_SECONDS, Store
 __all__ = [
     "Case",
     "Columns",
-    "Decoder",
+    "Decoders",
     "Index",
     "InputKind",
     "Pacs",
@@ -89,7 +89,7 @@ class Index:
         keep_columns: str | Iterable[str] = (),
         source: str | None = None,
         overwrite: bool = False,
-        jobs: int | None = None,
+        jobs: Jobs = None,
         scheduler: str | None = None,
         wait: float = WAIT_SECONDS,
         progress: Progress = no_progress,
@@ -215,7 +215,7 @@ class Index:
         keep_columns: str | Iterable[str] = (),
         restore: bool = False,
         clear_blanks: bool = False,
-        jobs: int | None = None,
+        jobs: Jobs = None,
         scheduler: str | None = None,
         wait: float = WAIT_SECONDS,
         progress: Progress = no_progress,

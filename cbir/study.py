@@ -24,7 +24,7 @@ from indexer.errors import CollectionError, MissingExtraError, OptionError
 from indexer.reading.dicomweb import Instance
 from indexer.reading.image import Source
 from indexer.settings import check_choice
-from indexer.workers.pool import Workers, run_each
+from indexer.workers.pool import Jobs, Workers, run_each
 from indexer.workers.progress import Progress, no_progress
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def measure_study(
     store: bool = False,
     pixel_size: float | None = None,
     masks: PathLike | None = None,
-    jobs: int | None = None,
+    jobs: Jobs = None,
     scheduler: str | None = None,
     progress: Progress = no_progress,
     each: Callable[[Measurement | Exam, Row], object] = lambda result, row: None,

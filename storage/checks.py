@@ -17,9 +17,9 @@ NAMED = 5  # damaged cases in a message
 
 def table_problems(reader: Reader) -> Iterator[str]:
     connection = reader.connection
-    verdict = connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar_one()
-    if verdict != "ok":
-        yield f"SQLite's own check fails: {' '.join(verdict.split())}"
+    integrity = connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar_one()
+    if integrity != "ok":
+        yield f"SQLite's own check fails: {' '.join(integrity.split())}"
         return
 
     def count(table: sa.Table, *conditions: sa.ColumnElement[bool]) -> int:

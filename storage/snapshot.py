@@ -21,7 +21,7 @@ EXACT_LIMIT = 20_000  # cases; up to here a scan of every vector costs less than
 LISTS_PER_ROOT = 4  # lists for each square root of the cases, the low end of FAISS's guideline
 TRAINING_PER_LIST = 40  # vectors; FAISS's k-means asks for at least 39
 TRIAL_QUERIES, TRIAL_K = 1000, 10  # stored vectors on which the number of lists to probe is measured
-TRIAL_RECALL = 0.997  # above the promised 0.99, since new images fall less tidily than stored ones
+TRIAL_RECALL = 0.997  # above the promised 0.99, since recall is a little lower for new images than for stored ones
 SEAL_BYTES = 16
 
 

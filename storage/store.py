@@ -37,7 +37,7 @@ class Store:
             yield Reader(connection)
 
     def nearest(self, reader: Reader, vector: Floats, k: int, only: Filter, *, exact: bool = False) -> list[Hit]:
-        """`exact` scans every case: for a vector that lies away from all of them, no list is the nearest."""
+        """`exact` scans every case: it is for a vector far from them all, whose neighbours may be in any list."""
         return self.searcher(reader).nearest(reader, vector, k, only, exact=exact)
 
     def searcher(self, reader: Reader) -> Searcher:

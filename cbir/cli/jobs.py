@@ -9,6 +9,7 @@ import cbir
 from cbir.cli import options as o
 from cbir.cli.summary import say_leftovers
 from cbir.cli.terminal import REFUSED_SOME, progress_bars, say, say_json
+from cbir.cli.workers import early_workers
 
 
 def build(
@@ -44,7 +45,7 @@ def build(
     Example:
       cbir build mias/roi --labels mias/Info.txt --index mias.cbir
     """
-    with progress_bars() as progress:
+    with early_workers([images], jobs, scheduler) as workers, progress_bars() as progress:
         built = cbir.Index.build(
             o.sources([images], since, until, patient)[0],
             labels,
@@ -60,7 +61,7 @@ def build(
             keep_columns=keep_column or (),
             source=source,
             overwrite=overwrite,
-            jobs=jobs,
+            jobs=workers,
             scheduler=scheduler,
             wait=wait,
             progress=progress,

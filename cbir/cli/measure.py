@@ -11,6 +11,7 @@ import cbir
 from cbir.cli import options as o
 from cbir.cli.answers import measurement_words
 from cbir.cli.terminal import REFUSED_SOME, progress_bars, reader_may_leave, say, say_json, say_refused
+from cbir.cli.workers import early_workers
 from cbir.query.text import write_csv
 
 
@@ -56,7 +57,10 @@ def measure(
             elif not out and result.status == "ok":
                 say(measurement_words(result))
 
-    with progress_bars(streaming=by == "image" and not out) as progress:
+    with (
+        early_workers(files, jobs, scheduler) as workers,
+        progress_bars(streaming=by == "image" and not out) as progress,
+    ):
         study = cbir.measure_study(
             o.sources(files, since, until, patient),
             out,
@@ -67,7 +71,7 @@ def measure(
             store=store,
             pixel_size=pixel_size,
             masks=masks,
-            jobs=jobs,
+            jobs=workers,
             scheduler=scheduler,
             progress=progress,
             each=show,

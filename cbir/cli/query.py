@@ -11,6 +11,7 @@ import cbir
 from cbir.cli import options as o
 from cbir.cli.answers import csv_header, csv_rows, say_result
 from cbir.cli.terminal import REFUSED_SOME, progress_bars, reader_may_leave, say, say_json, say_refused
+from cbir.cli.workers import early_workers
 from cbir.query.text import write_csv
 
 
@@ -47,7 +48,11 @@ def query(
     """
     o.check_one_format(json=as_json, csv=as_csv)
     refused: list[cbir.Result] = []
-    with cbir.Index.open(index) as opened, progress_bars(streaming=not exam) as progress:
+    with (
+        early_workers(files, jobs, scheduler) as workers,
+        cbir.Index.open(index) as opened,
+        progress_bars(streaming=not exam) as progress,
+    ):
         results = opened.query_many(
             o.sources(files, since, until, patient),
             k,
@@ -59,7 +64,7 @@ def query(
             pixel_size=pixel_size,
             masks=masks,
             pictures=html is not None,
-            jobs=jobs,
+            jobs=workers,
             scheduler=scheduler,
             progress=progress,
         )

@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 import xxhash
 
-from indexer.collection.collection import Collection, metadata_of
+from indexer.collection.cases import listed_name, new_case, own_name
+from indexer.collection.collection import Collection
 from indexer.collection.folder import ImageFile
 from indexer.collection.patients import Patients
-from indexer.collection.published import patient_of
 from indexer.collection.summary import Refusal, Summary
 from indexer.errors import CollectionError, ImageError
 from indexer.model.examples import Examples
@@ -20,7 +20,6 @@ from indexer.pipeline import Described, Recipe, describe
 from indexer.workers.pool import Pool, Workers
 from indexer.workers.progress import Progress
 from storage.marks import Key
-from storage.names import Name
 from storage.reader import Reader
 from storage.records import Case
 
@@ -43,12 +42,11 @@ class Cohort:
         patients = Patients(index.key if index else _own_key(collection), collection.policy)
 
         def case(file: ImageFile, one: Described | None) -> Case:
-            label, header = collection.labels.get(file.id), one.header if one else None
-            text = (label and label.patient) or patient_of(header.patient if header else None, file.id)
-            patient = patients.stored(Name(collection.source, text), index) if text else None
-            density, metadata = label.density if label else None, metadata_of(header, label)
-            percent, digest = (one.percent_density, one.digest) if one else (None, "")
-            return Case(collection.prefixed(file.id), patient, density, metadata, collection.source, percent, digest)
+            label, source = collection.labels.get(file.id), collection.source
+            name = listed_name(label, source) or own_name(file.id, one.header if one else None, source)
+            return new_case(
+                collection.prefixed(file.id), patients.stored(name, index) if name else None, label, source, one
+            )
 
         with closing(Pool(workers, len(collection.files))) as pool:
             recipe = collection.decide_kind(recipe, pool)
@@ -78,5 +76,5 @@ class Cohort:
 
 
 def _own_key(collection: Collection) -> Key:
-    """Known only to whoever has the collection, and the same in every run on it."""
+    """A key for pseudonyms that is derived from the collection, so that they are the same in every run."""
     return Key(xxhash.xxh3_128_hexdigest(repr((collection.labels, [file.id for file in collection.files])).encode()))

@@ -1,7 +1,7 @@
 """The figures of an evaluation."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -102,9 +102,11 @@ def score(predictions: Sequence[Prediction], scale: Scale, k: int, protocol: str
     )
 
 
-def compare(own: Evaluation, built_in: Evaluation, left_out: Sequence[str]) -> Comparison:
+def compare(own: Evaluation, built_in: Evaluation, left_out: Sequence[str]) -> Evaluation:
+    """`own`, with its comparison."""
     first, second = (bootstrap(one.predictions, one.classes) for one in (own, built_in))
-    return Comparison(built_in, {name: Estimate.of(first[name] - second[name]) for name in first}, tuple(left_out))
+    difference = {name: Estimate.of(first[name] - second[name]) for name in first}
+    return replace(own, comparison=Comparison(built_in, difference, tuple(left_out)))
 
 
 def _flat(values: Mapping[str, object]) -> dict[str, Any]:

@@ -130,13 +130,11 @@ def evaluate(
             predictions.append(Prediction(case.id, case.patient, case.density or "", "refused", repeat=repeat))
     evaluation = _report(predictions, collection, cohort, k, protocol)
     if own:
-        theirs = replace(
-            cohort, examples=replace(cohort.examples, descriptors=own.of([one.id for one in cohort.cases]))
-        )
+        descriptors = own.of([case.id for case in cohort.cases])
+        theirs = replace(cohort, examples=replace(cohort.examples, descriptors=descriptors))
         predictions = cross_validate(theirs, theirs, replace(settings, method="features"), splits, k, workers, progress)
-        built_in, evaluation = evaluation, _report(predictions, collection, cohort, k, protocol)
         left_out = {one.id for one in (*whole.cases, *whole.refused) if one.density} - {one.id for one in cohort.cases}
-        evaluation = replace(evaluation, comparison=compare(evaluation, built_in, sorted(left_out)))
+        evaluation = compare(_report(predictions, collection, cohort, k, protocol), evaluation, sorted(left_out))
     options |= {"method": method, "factors": settings.factors, "decomposition": decomposition}
     options |= {"binary": binary, "cut_roi": cut_roi, "split_column": split_column}
     if not split_column:

@@ -50,7 +50,7 @@ def neighbours(hits: Sequence[Hit], same: Collection[str], offset: float) -> tup
 
 
 def pooled(exam: Result, views: Sequence[Result]) -> Result:
-    """Complete an exam's verdict with its views' mean percent density and their nearest cases."""
+    """Complete an exam's label with its views' mean percent density and their nearest cases."""
     everyone = sorted((one for view in views for one in view.neighbours), key=lambda one: one.distance)
     nearest: dict[str, Neighbour] = {}
     for neighbour in everyone:

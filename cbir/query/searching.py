@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
+
+import numpy as np
 
 from cbir.query.answering import label_result, neighbours, pooled
 from cbir.query.browsing import check_filter
@@ -16,6 +19,8 @@ from indexer.jobs.arrivals import exposure_marks
 from indexer.jobs.copies import showing
 from indexer.jobs.current import load_fit
 from indexer.model.fit import Fit
+from indexer.model.judging import Opinion
+from indexer.model.model import Probe
 from indexer.pipeline import Described, Pictures, Recipe, describe, describe_to_show
 from indexer.reading.mammogram import Header
 from indexer.workers.pool import Workers, run_each
@@ -25,6 +30,9 @@ from storage.records import Case, Filter, Hit
 from storage.store import Store
 
 DEFAULT_K = 10
+BATCH = 8  # images that are encoded together, which takes a quarter of the time for each
+
+_Encoded = tuple[Fit, Probe, Opinion]
 
 
 @dataclass(frozen=True)
@@ -82,7 +90,8 @@ class Querier:
             pictures = Pictures(picture, picture if kind == "film" else None) if picture else None
             (descriptor,) = reader.array("descriptor", [row])
             described = Described(kind, descriptor, case.digest, "", Header(), case.percent_density, pictures)
-            return replace(self._search(reader, case_id, described, request, case.patient), case=case)
+            (encoded,) = _encode(self.fit(reader), [described])
+            return replace(self._search(reader, case_id, described, case.patient, encoded, request), case=case)
 
     def _prepare(self, request: Request) -> Request:
         """Check the call, and complete the recipe with what the index is made of."""
@@ -96,10 +105,11 @@ class Querier:
 
     def _outcomes(self, images: Sequence[Named], request: Request) -> Iterator[Result | ImageError]:
         outcomes = run_each(request.describer, [image.input for image in images], request.workers)
-        for done, (image, outcome) in enumerate(zip(images, outcomes, strict=True), 1):
-            answer = self._answer(image, outcome, request)
-            request.progress("Querying", done, len(images))
-            yield answer
+        waiting, done = zip(images, outcomes, strict=True), 0
+        while batch := list(islice(waiting, BATCH)):
+            for answer in self._answers(batch, request):
+                request.progress("Querying", done := done + 1, len(images))
+                yield answer
 
     def _pooled(
         self, images: Sequence[Named], outcomes: Iterable[Result | ImageError], request: Request
@@ -117,26 +127,32 @@ class Querier:
             opinions = [view.evidence.opinion for view in views if view.evidence]
             yield pooled(label_result(name, fit.model, fit.settings.scale, opinions), views)
 
-    def _answer(self, image: Named, outcome: Described | ImageError, request: Request) -> Result | ImageError:
-        if isinstance(outcome, ImageError):
-            return outcome
+    def _answers(
+        self, batch: Sequence[tuple[Named, Described | ImageError]], request: Request
+    ) -> list[Result | ImageError]:
         with self._store.reading() as reader:
-            settings = self.fit(reader).settings
-            if request.recipe.suits(settings):
-                return self._search(reader, image.name, outcome, request, patient_of(outcome.header.patient, image.id))
+            fit = self.fit(reader)
+            if request.recipe.suits(fit.settings):
+                encoded = _encode(fit, [one for _, one in batch if isinstance(one, Described)])
+                return [
+                    self._search(
+                        reader, image.name, one, patient_of(one.header.patient, image.id), next(encoded), request
+                    )
+                    if isinstance(one, Described)
+                    else one
+                    for image, one in batch
+                ]
         # Meanwhile the index was rebuilt to describe images in another way.
-        request = replace(request, recipe=request.recipe.for_index(settings))
-        (again,) = run_each(request.describer, [image.input], request.workers)
-        return self._answer(image, again, request)
+        request = replace(request, recipe=request.recipe.for_index(fit.settings))
+        return list(self._outcomes([image for image, _ in batch], replace(request, progress=no_progress)))
 
-    def _search(self, reader: Reader, name: str, described: Described, request: Request, patient: str | None) -> Result:
-        fit, only, same = self.fit(reader), request.only, _with_content(reader, described)
+    def _search(
+        self, reader: Reader, name: str, described: Described, patient: str | None, encoded: _Encoded, request: Request
+    ) -> Result:
+        (fit, probe, opinion), only, same = encoded, request.only, _with_content(reader, described)
         if request.exclude_own_patient:
             hers = filter(None, (patient, *(case.patient for case in same)))
             only = replace(only, exclude_patients=(*only.exclude_patients, *hers))
-        encoded = fit.model.encode(described.descriptor[None])
-        (opinion,) = fit.model.opinions(described.descriptor[None], encoded)
-        probe = fit.model.probe(encoded.vectors[0], opinion)
         hits = self._store.nearest(reader, probe.vector, request.k or DEFAULT_K, only, exact=probe.offset > 0)
         asked = request.only, request.exclude_own_patient
         return replace(
@@ -145,6 +161,13 @@ class Querier:
             neighbours=neighbours(hits, _same_image(reader, hits, described, same), probe.offset),
             evidence=Evidence(self._store.folder, reader.state.generation, *asked, fit, described, opinion),
         )
+
+
+def _encode(fit: Fit, images: Sequence[Described]) -> Iterator[_Encoded]:
+    descriptors = np.stack([one.descriptor for one in images])
+    encoded = fit.model.encode(descriptors)
+    for vector, opinion in zip(encoded.vectors, fit.model.opinions(descriptors, encoded), strict=True):
+        yield fit, fit.model.probe(vector, opinion), opinion
 
 
 def _as_result(image: Named, outcome: Result | ImageError) -> Result:

@@ -49,7 +49,7 @@ class Guard:
             return problem(403, "the request comes from another site's page; use the viewer, or a program")
         if self.token:
             return _ask_for_token(request, self.token)
-        # A page can point its own name at 127.0.0.1, but cannot hide that name.
+        # Against DNS rebinding: another site's name may resolve to 127.0.0.1, but it still shows in the Host header.
         if not (named := _HOST.fullmatch(host)) or not is_loopback(named["six"] or named["name"]):
             return problem(403, "the Host is not this machine; use localhost, or serve with a token")
         return None

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request, Response
 
-from cbir.index import Decoder, Index
+from cbir.index import Decoders, Index
 from cbir.measuring.measurements import Measurement
 from cbir.measuring.measurer import measure
 from cbir.query.info import Info
@@ -30,9 +30,9 @@ class Service:
         self._index, self.has_index, self.review = index, index is not None, review
         self.uploads = Uploads(max_upload_mb)
         self._threads = ThreadPoolExecutor(DECODERS, "decoder")
-        self._decoders: queue.LifoQueue[Decoder] = queue.LifoQueue()  # so a second one starts only under load
+        self._decoders: queue.LifoQueue[Decoders] = queue.LifoQueue()  # so a second one starts only under load
         for _ in range(DECODERS):
-            self._decoders.put(Decoder())
+            self._decoders.put(Decoders(1))
         self._info: tuple[object, Info] | None = None
 
     @property
@@ -44,7 +44,7 @@ class Service:
     @contextmanager
     def running(self) -> Iterator[None]:
         """A decoder starts now, so that the first upload does not wait for it."""
-        self._threads.submit(self._with_decoder, lambda decoder: list(measure(b"", jobs=decoder)))
+        self._threads.submit(self._with_decoder, Decoders.start)
         try:
             yield
         finally:
@@ -68,7 +68,7 @@ class Service:
         """Answer an upload: one result, unless its images say that they are of several exams."""
         index = self.index
 
-        def answer(images: dict[str, bytes], decoder: Decoder) -> Response:
+        def answer(images: dict[str, bytes], decoder: Decoders) -> Response:
             options: dict[str, Any] = search.keywords() | {"kind": search.kind, "pixel_size": search.pixel_size}
             exam = search.exam or len(images) > 1
             return respond(list(index.query_many(images, exam=exam, pictures=pictures, jobs=decoder, **options)))
@@ -78,18 +78,18 @@ class Service:
     async def measure(
         self, request: Request, upload: Upload, respond: Callable[[list[Measurement]], Response], *, pictures: bool
     ) -> Response:
-        def answer(images: dict[str, bytes], decoder: Decoder) -> Response:
+        def answer(images: dict[str, bytes], decoder: Decoders) -> Response:
             return respond(list(measure(images, pixel_size=upload.pixel_size, pictures=pictures, jobs=decoder)))
 
         return await self._answer(request, upload, answer)
 
     async def _answer(
-        self, request: Request, upload: Upload, answer: Callable[[dict[str, bytes], Decoder], Response]
+        self, request: Request, upload: Upload, answer: Callable[[dict[str, bytes], Decoders], Response]
     ) -> Response:
         async with self.uploads.receive(request, upload.name) as images:
             return await asyncio.wrap_future(self._threads.submit(self._with_decoder, partial(answer, images)))
 
-    def _with_decoder(self, work: Callable[[Decoder], Answer]) -> Answer:
+    def _with_decoder(self, work: Callable[[Decoders], Answer]) -> Answer:
         decoder = self._decoders.get()
         try:
             return work(decoder)

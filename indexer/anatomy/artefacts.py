@@ -6,20 +6,21 @@ from numpy.typing import NDArray
 
 from indexer.anatomy.geometry import Affine, Field, Region
 
-BAR_LEVEL, BAR_LENGTH = 0.93, 0.8
-"""Shares of white and of the image's side: tissue is never so white for so long."""
-STRIP_LEVEL, STRIP_REACH = 0.4, 0.075
-"""Shares of white and of the height: a row so pale from side to side, so near an end, lies off the film."""
-AIR_LEVEL = 0.15
-"""Share of white under which a pixel beside a bar is air."""
-PADDING_SHARE = 0.8
-"""A row or column with so much pure black is padding."""
-MARKER_AREA, MARKER_FILL, MARKER_AIR = 0.08, 0.75, 0.3
-"""A marker is under this share of the breast, fills so much of a rectangle, and has so much air around it."""
-SEAM_WIDTH, SEAM_STEP = 7, 0.015
-"""Picture pixels from the chest wall, and the change from one column to the next that tissue never shows."""
-STROKE, INK_CONTRAST, INK_PIXELS = 9, 25, 20
-"""Picture pixels, gray values and a count: letters are thinner, stand out more, and are more than a speck."""
+# Levels are shares of the range from black to white.
+BAR_LEVEL = 0.93  # a scanner's white bar is brighter than this
+BAR_LENGTH = 0.8  # share of a row or column that a bar fills; tissue is never that white for that long
+STRIP_LEVEL = 0.4  # a row near the top or bottom with no darker pixel lies off the film
+STRIP_REACH = 0.075  # share of the height that counts as near the top or bottom
+AIR_LEVEL = 0.15  # a pixel beside a bar that is darker than this is air
+PADDING_SHARE = 0.8  # a row or column with more pure black than this is padding
+MARKER_AREA = 0.08  # the largest marker, as a share of the breast's area
+MARKER_FILL = 0.75  # share of its bounding rectangle that a marker fills
+MARKER_AIR = 0.3  # share of a marker's border that touches air
+SEAM_WIDTH = 7  # picture pixels from the chest wall within which the film's edge may leave a line
+SEAM_STEP = 0.015  # relative change between two columns that marks that line; tissue changes less
+STROKE = 9  # picture pixels; the strokes of burned-in letters are thinner
+INK_CONTRAST = 25  # gray values by which letters stand out
+INK_PIXELS = 20  # fewer are a speck, and no text
 
 
 def without_bars(pixels: Field) -> Field:

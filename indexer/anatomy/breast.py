@@ -20,7 +20,7 @@ BREAST_AREA = 115_000
 CUTOUT_SHAPE = 2 * SHAPE[0], 2 * SHAPE[1]
 """Twice the network's resolution, so that halving it averages every pixel."""
 CLEAR_AIR = 0.01
-"""Share of the range from air to bright tissue: air that varies more may be a negative's breast."""
+"""If the air varies by more than this share of the range, the image is also tried as a negative."""
 FLAT_WHITE = 0.012
 """Share of the image's range within which gray values count as one."""
 

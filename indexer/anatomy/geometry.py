@@ -48,7 +48,7 @@ class Patch:
         return Patch(self.pixels.max() - self.pixels, self.to_stored)
 
     def smoothed(self, stored_step: float) -> "Patch":
-        """Ready to be sampled every so many stored pixels: the samples' sharpness then does not tell their source's."""
+        """Anti-aliased for sampling at this step, so that the samples are equally sharp at any source resolution."""
         step = stored_step / abs(np.linalg.det(self.to_stored)) ** 0.5
         if step > 4:
             return self.scaled(2 / step).smoothed(stored_step)

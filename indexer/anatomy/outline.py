@@ -13,13 +13,13 @@ SKETCH_AREA = 24_000
 MIN_SIDE = 32
 """Pixels; no outline can be drawn in fewer."""
 NECK = 0.07
-"""Breast sizes (roots of its area): the radius of a disc too wide to enter tape and skin folds."""
+"""Radius of the morphological opening that cuts off tape and skin folds, as a share of the root of the area."""
 MAX_HOLES = 0.1
-"""Share of the sketch; holes that are smaller, all told, are dark fat."""
+"""Holes are filled as dark fat while together they cover less than this share of the sketch."""
 CUT_DEPTH = 4
 """Pixels of the sketch in which the brightness along a side of the breast is summed."""
 SIDEWAYS = 1.6
-"""A film lies on its side if the top or the bottom is so much brighter than either side."""
+"""A film lies on its side if its top or bottom is this many times as bright as its left and its right."""
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ LIKELY = 0.5  # the network's probability that each half is a mammogram
 
 
 def refuse_pair(film: Patch, sketch: Patch, one_breast: float = 0) -> None:
-    """`one_breast` is the area, in the file's pixels, of what is surely a breast: two must cover much more."""
+    """`one_breast` is the area, in the file's pixels, of a breast that was found for sure. A pair must be larger."""
     dark, bright = quantiles(sketch.pixels[::2, ::2], 0.05, 0.95)
     lit, least = sketch.pixels > dark + LEVEL * (bright - dark), (1 + PEER) * one_breast
     for pair in _halves(sketch, lit) if lit.sum() * abs(np.linalg.det(sketch.to_stored)) > least else ():

@@ -7,36 +7,33 @@ from indexer.anatomy.geometry import Field, blur, quantiles
 from indexer.anatomy.outline import Outline, cuts
 from indexer.errors import ImageError
 
-MIN_AREA = 1200
-"""Pixels of the sketch, a twentieth of it: smaller bodies are markers or specks."""
-TYPICAL_AREA = 3500
-"""Pixels of the sketch, a seventh of it, which even a small breast covers."""
-TYPICAL_BULGE, TYPICAL_SOLIDITY = 1.15, 0.85
-"""Most breasts are so much wider in the middle than at either end, and fill so much of their hull."""
-MAX_HAZE = 0.35
-"""Air varies by less than this share of the range from air to bright tissue."""
-EVEN_HAZE = 0.05
-"""On nearly every film, air varies by less than this."""
-PALE_AIR, PALE_HAZE = 0.4, 0.06
-"""Pale air has over this share of the breast's gray value. If it varies more, it is fat around a patch of gland."""
-MAX_ASPECT, DIM_WALL_ASPECT = 1.15, 0.9
-"""Chest wall to nipple, over the height; and the same where the chest wall is not the brightest side."""
-MIN_WALL = 0.45
-"""Share of the height that lies along the chest wall."""
-PAINTED_STEP = 0.2
-"""Where the muscle was painted out, the wall side starts brighter than the skin side by this share of white."""
-MIN_SOLIDITY, MAX_FILL = 0.76, 0.95
-"""Shares of its convex hull and of its bounding box that a breast fills."""
-DETAIL = 0.002, 0.8
-"""Mean millimetre detail over mean brightness: a silhouette has less, print and noise have more."""
-SOME_CUT, MAX_CUT = 0.25, 0.6
-"""Brightness along both top and bottom, against the chest wall. Between these lie very large breasts."""
-MAX_OPEN_ENDS = 1.45
-"""The widths of the top and of the bottom together, in heights."""
-MAGNIFIED = 0.11
-"""Detail over the width of the dim rim, in heights. Magnifying smooths the one and widens the other."""
-FLAT_VALUES, MIN_VARIED = 4, 0.06
-"""A mask has so many gray values, and under this share of others where its edges were smoothed or compressed."""
+MIN_AREA = 1200  # pixels, a twentieth of the sketch; smaller bodies are markers or specks
+TYPICAL_AREA = 3500  # pixels, a seventh of the sketch, which even a small breast covers
+TYPICAL_BULGE = 1.15  # a breast's width in the middle, as a multiple of that at its wider end
+TYPICAL_SOLIDITY = 0.85  # share of its convex hull that most breasts fill
+MIN_SOLIDITY = 0.76  # and that any breast fills
+MAX_FILL = 0.95  # share of its bounding box; a body that fills more is a crop
+
+# Haze is how much the air varies, as a share of the range from air to bright tissue.
+MAX_HAZE = 0.35  # with more there is no background
+EVEN_HAZE = 0.05  # nearly every film has less
+PALE_AIR = 0.4  # share of the breast's gray value above which air counts as pale
+PALE_HAZE = 0.06  # pale air that varies more is fat around a patch of gland
+
+MAX_ASPECT = 1.15  # the distance from chest wall to nipple, over the height
+DIM_WALL_ASPECT = 0.9  # the same, where the chest wall is not the brightest side
+MIN_WALL = 0.45  # share of the height that lies along the chest wall
+PAINTED_STEP = 0.2  # share of white by which a row's start exceeds its end where the muscle was painted out
+DETAIL = 0.002, 0.8  # fine detail over mean brightness; a silhouette has less, and print or noise more
+
+# A close-up has tissue along its top and its bottom. Its brightness there is given as a share of the chest wall's.
+MAX_CUT = 0.6  # above this it is a close-up
+SOME_CUT = 0.25  # above this it is one only if it also looks magnified, as very large breasts reach this too
+MAGNIFIED = 0.11  # fine detail over the width of the dim rim, under which it looks magnified
+MAX_OPEN_ENDS = 1.45  # the widths of the top and the bottom together, over the height
+
+FLAT_VALUES = 4  # the gray values of a mask
+MIN_VARIED = 0.06  # share of pixels with other values that smoothing or compressing a mask can add
 
 
 def check_has_grays(pixels: Field) -> None:
@@ -81,7 +78,7 @@ def objection(outline: Outline) -> str | None:
 
 
 def is_typical(outline: Outline) -> bool:
-    """A stricter test, to choose between readings. A breast bulges; the air beside a close-up has a waist."""
+    """A stricter test than `objection`: whether it is large, nearly convex, and widest in the middle."""
     widths = outline.breast.sum(axis=1)
     ends = len(widths) // 20 + 1
     widest_end = max(widths[:ends].max(), widths[-ends:].max())
@@ -100,7 +97,7 @@ def _has_pale_air(outline: Outline, bright: float) -> bool:
 
 
 def reads_better(negative: Outline, positive: Outline) -> bool:
-    """A negative's air can pass for a saturated breast. The right reading has the better shape, or air."""
+    """Whether the image is a negative, whose white air can pass for a breast: by shape, and then by evenness of air."""
     if is_typical(negative) != is_typical(positive):
         return is_typical(negative)
     return bool(negative.haze < positive.haze and negative.breast.sum() > TYPICAL_AREA)

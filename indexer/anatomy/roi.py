@@ -18,7 +18,7 @@ FILM_MM = 205.0
 SHRINK = 4
 """Picture pixels to a cell of the grid on which the ROI is placed."""
 COVER_WEIGHT = 3.0
-"""Depth of the largest inscribed circle that the ROI's centre gives up, to lie wholly in tissue."""
+"""Weight of the square's share of tissue in choosing its place, against 1 for its centre's depth in the breast."""
 SOFTNESS = 0.02
 """Places that score within about this of the best are averaged, or a near tie would make the ROI jump."""
 

@@ -21,16 +21,18 @@ from indexer.reading.mammogram import Mammogram
 
 TISSUE_AREA = 100_000
 """Pixels of fat and dense tissue in a picture: about 0.4 mm a pixel, whatever the film's resolution."""
-BRIGHT_SHARE, BRIGHT_GRAY = 0.99, 215
-"""So much of the tissue is darker than this gray value, which leaves room above for the brightest of it."""
+BRIGHT_SHARE = 0.99
+"""The quantile of the tissue's brightness that a picture is scaled by."""
+BRIGHT_GRAY = 215
+"""The gray value that it gets, which leaves room for brighter tissue."""
 MIN_MASK_SHARE = 0.01
 """A mask with less tissue, as a share of the film, is a mistake or marks a lesion."""
 MIN_TISSUE = 100
-"""Pixels of the sketch that are counted at least, which bounds the picture's size."""
+"""A smaller area of tissue, in pixels of the sketch, counts as this one. That bounds the picture's size."""
 UPENDED = 0.8
 """How sure the network must be that an oblique view is upside down, to turn it over."""
 MIN_MAMMOGRAM = (0.3, 0.75, 0.93, 0.93)
-"""How sure the network must be that it is a mammogram, by the outline's oddities. Real ones are nearly all over 0.9."""
+"""The network's least probability of a mammogram, for an outline with 0 to 3 oddities. Real ones are mostly over 0.9."""
 
 
 @dataclass(frozen=True)

@@ -10,18 +10,15 @@ from indexer.anatomy.digital import digital_outline
 from indexer.anatomy.geometry import Field, Patch, as_field, blur, depth, quantiles
 from indexer.anatomy.outline import Outline, body_of, chest_wall, face_right, no_outline
 
-CORE_LEVEL = 0.16
-"""Share of the range from air to bright tissue: above haze and tape, below all but the breast's rim."""
-FAINT_LEVEL, GRAIN_MARGIN = 0.018, 10
-"""The faintest skin clears the air by this share of the range, and by so many times the air's grain."""
-SKIN_LEVEL, FRINGE = 0.07, 0.028
-"""Below this share the skin line is a blur: a fringe of so many breast sizes is left outside."""
-MARKER_LEVEL = 0.6
-"""Lead markers are brighter than this share of the range."""
-RING = 0.1, 0.25
-"""Breast sizes from the core: where the air is measured, past the rim but under the same haze."""
-RIM_SLACK = 1.8
-"""Widest skin rim, as a multiple of its median width. Anything wider is haze."""
+# Levels are shares of the range from air to bright tissue. Distances are shares of the root of the breast's area.
+CORE_LEVEL = 0.16  # above haze and tape, and below all of the breast but its rim
+SKIN_LEVEL = 0.07  # brighter pixels near the core are surely breast
+FAINT_LEVEL = 0.018  # by which the faintest skin is brighter than air
+GRAIN_MARGIN = 10  # multiple of the air's noise that faint skin must exceed as well
+FRINGE = 0.028  # distance by which the faint region is shrunk, as its edge is a blur
+MARKER_LEVEL = 0.6  # lead markers are brighter
+AIR_BAND = 0.1, 0.25  # distances from the core between which the air is measured: past the rim, in the same haze
+RIM_SLACK = 1.8  # widest skin rim, as a multiple of its median width; anything wider is haze
 
 
 def find_outline(sketch: Patch) -> Outline:
@@ -57,12 +54,12 @@ def _grown_to_skin(core: Outline, span: float) -> Outline:
     sketch, inside = core.sketch.cropped(wall, 0, width - wall, height), core.breast[:, wall:]
     pixels, size = sketch.pixels, cv2.countNonZero(inside) ** 0.5
     distance = depth(1 - inside)
-    near = distance < RING[1] * size
-    ring = near & (distance > RING[0] * size) & ~padding(pixels)
+    near = distance < AIR_BAND[1] * size
+    band = near & (distance > AIR_BAND[0] * size) & ~padding(pixels)
     air, hazy, grain = core.background, core.background, 0.0
-    if np.count_nonzero(ring) > size:  # a film cropped to the skin has no ring
-        air, hazy = quantiles(pixels[ring], 0.5, 0.75)
-        (grain,) = quantiles(np.abs(pixels - blur(pixels, 1))[ring], 0.5)
+    if np.count_nonzero(band) > size:  # a film cropped to the skin has no air around it
+        air, hazy = quantiles(pixels[band], 0.5, 0.75)
+        (grain,) = quantiles(np.abs(pixels - blur(pixels, 1))[band], 0.5)
 
     faint = pixels > air + FAINT_LEVEL * span + GRAIN_MARGIN * grain
     rim = near & ((pixels > air + SKIN_LEVEL * span) | (depth(faint) > FRINGE * size))

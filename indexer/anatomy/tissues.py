@@ -10,7 +10,7 @@ from indexer.anatomy.picture import DENSE, FAT
 from indexer.network.inference import Assessment
 
 MIN_MUSCLE = 0.01  # share of the breast; anything smaller is the image's edge
-MUSCLE_BIAS = 1.0  # log odds; the drawn films have few small muscles, so the map doubts those
+MUSCLE_BIAS = 1.0  # log odds; added because the map misses small muscles, of which its training films had few
 
 
 def muscle_region(assessment: Assessment, shape: tuple[int, ...]) -> NDArray[np.bool_]:

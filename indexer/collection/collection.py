@@ -25,7 +25,6 @@ from indexer.collection.tables.columns import squeeze
 from indexer.density import BINARY, Scale, to_binary
 from indexer.errors import CollectionError, OptionError, TableError
 from indexer.pipeline import Described, Input, Recipe, describe
-from indexer.reading.mammogram import Header
 from indexer.workers.pool import Pool
 from indexer.workers.progress import Progress, no_progress
 from storage.names import Name
@@ -152,9 +151,3 @@ def _spare(files: Sequence[ImageFile], labelling: Labelling | None) -> set[str]:
         if published.is_spare(name) or (labelling and labelling.quirks.is_spare_unlisted(name))
     }
     return spare if len(spare) < len(files) else set()
-
-
-def metadata_of(header: Header | None, label: Label | None) -> dict[str, str]:
-    """The table speaks first, then the DICOM header."""
-    tags = {key: value for key in ("study", "view", "laterality") if (value := getattr(header, key, None))}
-    return tags | dict(label.metadata if label else {})

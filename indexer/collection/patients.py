@@ -20,7 +20,7 @@ class Patients:
         """The patient whom the index already knows by this name, else the name itself or a pseudonym."""
         spelling = name.source, name.canonical
         if spelling not in self._met:
-            # A short code in a table and the same code in a header may be two women. A record number is one.
+            # Headers' Patient IDs are matched only for long names: a short code such as 17 may be two women's.
             known = reader.patients_called([name], aliases=not name.is_code) if reader else []
             self._met[spelling] = known[0] if known else str(self._key.pseudonym(name) if self._hides(name) else name)
         return self._met[spelling]
@@ -40,5 +40,5 @@ class Patients:
 
 
 def _spells(part: str, canonical: str) -> bool:
-    """A name is spelled by any of its words, and a number only by all of its digits."""
+    """Whether part of a path gives her away: any word of a name does, but only the whole of a number."""
     return not re.search(r"\d", canonical) or re.sub(r"[\W_]", "", part).casefold().lstrip("0") == canonical

@@ -11,19 +11,22 @@ from indexer.descriptors.tissue import Level, Plane, resampled
 FINE, COARSE = 0.7, 1.6  # σ in pixels; detail is what lies between them
 NEARBY = 1.1  # σ in pixels at half the resolution, over which detail is pooled
 FLAT = 0.02  # gray values; keeps the logarithm of a flat region finite
+BINARY_PATTERNS = 10
 SHAPES = 6  # bins of the shape index, from pit through valley, saddle and ridge to peak
 ZONE_CODES = 16  # combinations of the four zones
 SIGNATURE = (17, 19, 20)  # the places of the inner zone's mean square, coherence and contrast
 
-_RING = ((0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1))
+_NEIGHBOURS = ((0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1))
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)
-# A ring of at most one bright arc is named by the arc's length, 0 to 8; every other ring is 9.
-_UNIFORM = np.eye(10)[np.where((np.roll(_BITS, 1, axis=1) != _BITS).sum(axis=1) <= 2, _BITS.sum(axis=1), 9)]
+# A uniform pattern has at most one run of brighter neighbours, and its bin is their number. All others share bin 9.
+_UNIFORM = np.eye(BINARY_PATTERNS)[
+    np.where((np.roll(_BITS, 1, axis=1) != _BITS).sum(axis=1) <= 2, _BITS.sum(axis=1), 9)
+]
 
 
 def length(zones: int) -> int:
     """For each zone: ten binary patterns, the shapes, three powers of the detail and four measures of contrast."""
-    return zones * (10 + SHAPES + 3 + 4) + zones - 1
+    return zones * (BINARY_PATTERNS + SHAPES + 3 + 4) + zones - 1
 
 
 def describe(level: Level, zones: Sequence[int], white: float) -> Plane:
@@ -36,16 +39,25 @@ def describe(level: Level, zones: Sequence[int], white: float) -> Plane:
     powers = [cv2.pyrDown(power) for power in ((detail > 0).astype(np.float32), square, square * detail)]
     planes = np.stack([*powers, _coherence(fine), contrast, contrast**2, gray, gray**2, contrast * gray])
 
-    members = (np.arange(ZONE_CODES) & np.array(zones)[:, None]).astype(bool).astype(np.float32)
+    members = _members(zones)
     weights = members.take(resampled(level.zones, gray).ravel(), axis=1)
     means = planes.reshape(len(planes), -1) @ _shares(weights).T
     *simple, mean, mean_square, brightness, brightness_square, product = means
     spread, brightness_spread = _spread(mean, mean_square), _spread(brightness, brightness_square)
     correlation = (product - mean * brightness) / (spread * brightness_spread + 1e-2)
-    patterns = _shares(members @ _counts(level.zones, _local_binary_patterns(level.gray), 256) @ _UNIFORM)
     shapes = _shares(members @ _counts(level.zones, _shape_index(fine), SHAPES))
-    by_zone = np.column_stack([np.sqrt(patterns), shapes, *simple, mean, spread, correlation])
+    by_zone = np.column_stack([binary_patterns(level, zones), shapes, *simple, mean, spread, correlation])
     return np.concatenate([by_zone.ravel(), mean[1:] - mean[0]])
+
+
+def binary_patterns(level: Level, zones: Sequence[int]) -> Plane:
+    """For each zone, the square roots of the shares of the uniform local binary patterns."""
+    return np.sqrt(_shares(_members(zones) @ _counts(level.zones, _local_binary_patterns(level.gray), 256) @ _UNIFORM))
+
+
+def _members(zones: Sequence[int]) -> Plane:
+    """For each zone, 1 for the combinations of zones that include it."""
+    return (np.arange(ZONE_CODES) & np.array(zones)[:, None]).astype(bool).astype(np.float32)
 
 
 def _pooled(plane: Plane) -> Plane:
@@ -56,7 +68,7 @@ def _local_binary_patterns(gray: Plane) -> Plane:
     """Local binary patterns: a bit for each neighbour that is brighter."""
     padded, (rows, columns) = cv2.copyMakeBorder(gray, 1, 1, 1, 1, cv2.BORDER_REFLECT_101), gray.shape
     codes = np.zeros(gray.shape, np.uint8)
-    for down, right in _RING:
+    for down, right in _NEIGHBOURS:
         codes += codes
         codes += (padded[1 + down : 1 + down + rows, 1 + right : 1 + right + columns] > gray).view(np.uint8)
     return codes

@@ -32,7 +32,7 @@ class Group:
 GROUPS = {
     "film": (
         Group(1, -1.5, 4.5, search=3.0, label=3.0),  # the score
-        Group(1, 0, 1, search=1.5, label=0),  # the view: wider than any gap between near cases
+        Group(1, 0, 1, search=1.5, label=0),  # CC or MLO, weighted so that neighbours have the query's view
         Group(FEATURES, -4, 4, search=1.0, label=1.0),
         Group(CELLS["film"], 0, 1, search=0.5, label=0.1),  # dense tissue in each cell
         Group(CELLS["film"], 0, 1, search=0.2, label=0),  # tissue of any kind in each cell

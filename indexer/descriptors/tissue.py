@@ -1,4 +1,4 @@
-"""A picture made ready for measuring: a pyramid with no edges, and the zones to measure in."""
+"""A picture made ready for measuring: a Gaussian pyramid, filled in beyond the skin, and the zones to measure in."""
 
 from dataclasses import dataclass
 from typing import Any, Self

@@ -6,9 +6,9 @@ from typing import Self
 
 import xxhash
 
+from indexer.collection.cases import listed_name, own_name
 from indexer.collection.folder import ImageFile
 from indexer.collection.labels import Label
-from indexer.collection.published import patient_of
 from indexer.errors import ImageError
 from indexer.pipeline import Described
 from indexer.reading.archives import stamp_of
@@ -40,13 +40,11 @@ class Arrival:
         return replace(self, header=outcome.header, content=outcome.content, described=outcome)
 
     def listed_name(self, source: str | None) -> Name | None:
-        """What its row calls its patient."""
-        return Name(source, self.label.patient) if self.label and self.label.patient else None
+        return listed_name(self.label, source)
 
     def own_name(self, source: str | None) -> Name | None:
-        """What its header calls her, or else its name."""
-        text = self.header and patient_of(self.header.patient, self.file.id)
-        return Name(source, text) if text else None
+        """None until it has been decoded, as its header would outrank its file's name."""
+        return own_name(self.file.id, self.header, source) if self.header else None
 
     @property
     def names(self) -> list[Name]:

@@ -62,7 +62,7 @@ def _copies(store: Store, reader: Reader, hers: set[int], kind: Kind) -> set[int
 
 
 def _erase(writer: Writer, images: set[int], patients: set[int], kind: Kind) -> None:
-    """Of `images` the files and the pixels stay out; of `patients`, also whatever comes under their names."""
+    """Remove both sets of rows, and bar their files and pixels from later adds. `patients` bars their names too."""
     marks: set[Mark] = set()
     for row, record in writer.records(images | patients).items():
         kinds = ("content", "file", "instance", *(("patient", "alias") if row in patients else ()))

@@ -158,7 +158,7 @@ def _of_folder(folders: dict[PurePosixPath, set[Options | None]], arrival: Arriv
 
 
 def _remembering(arrival: Arrival, options: Options | None) -> Arrival:
-    """Remembered options stand in for those that were not given."""
+    """Fill the options that the user left out with those that the file, or its folder, had before."""
     if not options:
         return arrival
     (source, old), given = options, arrival.origin

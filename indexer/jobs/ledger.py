@@ -18,7 +18,7 @@ from storage.reader import Reader
 from storage.records import Entry, Record
 from storage.writer import Writer
 
-LATEST = 8  # cases of one mark; an inbox's `scan.png` may have named thousands
+LATEST = 8  # most recent cases that are compared for one mark, as thousands may have come in as `scan.png`
 MAX_IMAGES = 200  # of one woman; a Patient ID on more is an anonymiser's constant
 
 
@@ -80,9 +80,9 @@ class Ledger:
     def has_id(self, case_id: str) -> bool:
         return case_id in self._new_ids or bool(self.reader.rows_of("id", [case_id]))
 
-    def create(self, record: Record, described: Described) -> Slot:
+    def create(self, record: Record, described: Described) -> None:
         self._new_ids.add(record.case.id)
-        return self._hold(Slot(record, described=described))
+        self._hold(Slot(record, described=described))
 
     def change(self, slot: Slot, record: Record) -> None:
         for value in {mark.value for mark in record.marks} - {mark.value for mark in slot.record.marks}:
@@ -123,7 +123,7 @@ def with_patient(record: Record, patient: str) -> Record:
 
 
 def _join_patients(writer: Writer, aliases: set[Mark]) -> None:
-    """Cases that only a header names go to the patient whom a table gives that header's other cases."""
+    """A case without a row joins the patient to whom the table gave other cases with its Patient ID."""
     marked = {value: rows for value, rows in writer.marked(aliases).items() if 1 < len(rows) <= MAX_IMAGES}
     records = writer.records(row for rows in marked.values() for row in rows)
     for alias in aliases:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 
-from indexer.collection.collection import Collection, metadata_of
+from indexer.collection.cases import metadata_of, new_case
+from indexer.collection.collection import Collection
 from indexer.collection.patients import Patients
 from indexer.collection.summary import Pair, Refusal, Summary
 from indexer.jobs.arrivals import Arrival
@@ -47,7 +48,7 @@ class Rules:
         )
 
     def join(self, ledger: Ledger, arrival: Arrival, same: Sequence[Slot]) -> bool:
-        """Settle a file whose image the cases `same` show, the latest first. False if it must be a case itself."""
+        """Merge a file into one of the cases `same`, which show its image. False if it must become a new case."""
         named = [slot for slot in same if self._is_named(slot.record, arrival)]
         hers = [
             slot for slot in dict.fromkeys([*named, *reversed(same)]) if not self._other_patient(ledger, slot, arrival)
@@ -81,15 +82,8 @@ class Rules:
             path = self._patients.hidden_in(path, name)
         wanted = str(Name(source, path))
         case_id = next(one for n in count(1) if not ledger.has_id(one := wanted if n == 1 else f"{wanted}~{n}"))
-        case = Case(
-            case_id,
-            self._patients.stored(names[0], ledger.reader) if names else None,
-            label.density if label else None,
-            metadata_of(described.header, label),
-            source,
-            described.percent_density,
-            described.digest,
-        )
+        patient = self._patients.stored(names[0], ledger.reader) if names else None
+        case = new_case(case_id, patient, label, source, described)
         marks = frozenset([*arrival.image_marks(self._key), *arrival.patient_marks(self._key, source)])
         origin = replace(arrival.origin, listed=bool(arrival.listed_name(source)))
         ledger.create(Record(case, origin, marks), described)
@@ -135,7 +129,7 @@ class Rules:
         return replace(case, density=density or (label.density if label else None), metadata=metadata)
 
     def _redescribes(self, record: Record, arrival: Arrival) -> bool:
-        """A picture is replaced for new options, or by a re-export in its file's place, and never loses its mask."""
+        """Whether to replace the picture: for new options or a re-export at the same path, but never losing a mask."""
         if record.origin.mask and not arrival.mask:
             return False
         in_place = any(mark.value == arrival.place.value for mark in record.marks)
@@ -148,7 +142,7 @@ class Rules:
         return arrival.place.value in values or arrival.name_mark(self._key).value in values
 
     def _other_patient(self, ledger: Ledger, slot: Slot, arrival: Arrival) -> bool:
-        """Names are read under the case's own source, so that one image in two sources is one woman's."""
+        """Whether the file names another patient than the case has. Its own source is ignored in comparing them."""
         record, case = slot.record, slot.record.case
         listed, own = arrival.listed_name(case.source), arrival.own_name(case.source)
         aliases = {mark for mark in record.marks if mark.kind == "alias"}
@@ -157,7 +151,7 @@ class Rules:
             return bool(case.patient and own and aliases and not same_header)
         if self._key.patient(listed) in record.marks or self._patients.stored(listed, ledger.reader) == case.patient:
             return False
-        # A table outranks the header of the same file, and nothing outranks a table.
+        # A row may replace a patient that came from this file's header, but not one that came from a row.
         return record.origin.listed or not (same_header or self._is_named(record, arrival))
 
     def _note(self, case: Case, arrival: Arrival) -> None:

@@ -19,7 +19,7 @@ UNLABELLED = -1
 FOLDS = 5
 BALANCE = 0.5  # 0 keeps the collection's class shares and 1 evens them; at 0 a rare class is never the label
 MAX_TRAINING = 3000  # cases; the SVM's time grows with their square
-GROUP_FLOOR = 100  # cases of one class and source that a sample keeps, where there are so many
+GROUP_FLOOR = 100  # the fewest cases of one class and source that a sample keeps
 MIN_CASES = 5  # fewer give no spread to scale by
 MIN_CLASS_CASES = 3  # so that a class can be both learned and checked
 

@@ -82,7 +82,7 @@ def _standardising(features: Floats, least_spread: float) -> Scaling:
 
 
 def _has_both_views(descriptors: Floats) -> bool:
-    """If not, the view must not count: the few cases mistaken for the other view would be nearest to all of it."""
+    """With only one view, that feature is ignored: else a few misjudged cases would answer every other-view query."""
     oblique = descriptors[:, -portable.LENGTH["film"] + portable.VIEW] > 0.5
     return bool(RAREST_VIEW < oblique.mean() < 1 - RAREST_VIEW)
 

@@ -9,7 +9,8 @@ from indexer.model.examples import Examples, balanced_weights
 from indexer.network.grades import Grading, built_in
 from storage.arrays import Doubles
 
-SHIFT_PRIOR, CUT_PRIOR = 0.2, 0.15  # grades: how far readers and scanners usually move all cut points, and each one
+SHIFT_PRIOR = 0.2  # grades: the standard deviation by which a reader or a scanner moves all cut points together
+CUT_PRIOR = 0.15  # and each one on its own
 SLIP = 0.01  # probability that a label has nothing to do with its image, so that one such label moves nothing
 EQUAL_SAY = 30  # labelled patients with which the SVM may count as much as the network
 MAX_SHARE = 0.6  # the SVM's; more gains nothing on its own scanner, and lets a re-saving change the label
@@ -27,7 +28,7 @@ def fit_grading(examples: Examples, scale: Scale) -> Grading:
 
     def cost(moves: Doubles) -> float:
         chances = Grading(np.sort(prior.cuts + moves), prior.slope).probabilities(scores) + SLIP
-        # Given that the class is one of those held: a class that is missing says nothing of where it begins.
+        # Conditional on the classes that the reference has, so that a missing class does not move its cut point.
         right = chances[np.arange(len(scores)), examples.ranks] / chances[:, held].sum(axis=1)
         return float(moves @ precision @ moves / 2 - weights @ np.log(right))
 

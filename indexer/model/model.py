@@ -73,7 +73,7 @@ class Model:
         margins, tight_margins = np.hsplit(outputs, 2)
         vectors = np.hstack([self.search(encodings), DENSITY_WEIGHT * np.tanh(tight_margins)])
         if self.portable:
-            # At length 1, this part of every case is equally far from a probe that leaves it at 0.
+            # Normalised, so that a query which sets this part to 0 is equally far from every case's texture.
             vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
             scores = self._scores(descriptors, tight_margins)
             vectors = np.column_stack([vectors, self.portable(encodings), SCORE_WEIGHT * scores])

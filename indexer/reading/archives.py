@@ -11,7 +11,8 @@ from indexer.reading.formats import MAX_BYTES
 from storage.errors import CbirError
 
 MAX_FILES = 1_000_000
-FREE_BYTES, MAX_RATIO = 10**9, 100  # past so many bytes unpacked, an archive may be so many times its own size
+FREE_BYTES = 10**9  # unpacked; any archive may hold this much
+MAX_RATIO = 100  # a larger one may unpack to this multiple of its own size
 
 
 class ArchiveError(CbirError, OSError):

@@ -12,7 +12,7 @@ from indexer.reading.pixels import Stored, check_size, reduction
 _START = b"\xff\x4f\xff\x51"
 _END = b"\xff\xd9"
 _CODING_STYLE = b"\xff\x52"
-HALVING_SLACK = 0.6  # of the detail asked for: one level more takes four times as long, so it may fall short
+HALVING_SLACK = 0.6  # share of the wanted resolution that is accepted, as one more level takes four times as long
 MAX_TILES = 4096  # each costs the decoder about 10 kB before it reads a pixel; real files have a few
 
 

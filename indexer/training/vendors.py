@@ -37,10 +37,10 @@ def _local_mean(gray: Field, inside: Inside, sigma: float) -> Field:
 
 def _equalise_thickness(gray: Field, inside: Inside, deep: Field, random: Generator) -> Field:
     """Lift the dim rim of a film to the brightness of fat, as digital units do."""
-    rings = np.minimum(deep, random.uniform(30, 50)).astype(np.intp)[inside]
-    means = np.bincount(rings, gray[inside]) / np.maximum(np.bincount(rings), 1)
+    depth_bands = np.minimum(deep, random.uniform(30, 50)).astype(np.intp)[inside]
+    means = np.bincount(depth_bands, gray[inside]) / np.maximum(np.bincount(depth_bands), 1)
     means[0] = means[1]
-    (fat,) = quantiles(gray[inside][rings >= 0.6 * rings.max()], random.uniform(0.03, 0.35))
+    (fat,) = quantiles(gray[inside][depth_bands >= 0.6 * depth_bands.max()], random.uniform(0.03, 0.35))
     lifted = as_field(gray + np.interp(deep, np.arange(len(means)) + 0.5, np.maximum(fat - means, 0)))
     # The rim is not equally wide all round, so what is still darker than fat is lifted too.
     for _ in range(2):

@@ -1,5 +1,6 @@
 """Run a per-image function over many images: in order, in bounded memory, whatever dies."""
 
+import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future
@@ -21,11 +22,31 @@ CHUNKS_AHEAD = 4  # for each worker; keeps it busy while the caller handles resu
 NO_MEMORY = "there is not enough memory to read it; lower --jobs, or shrink the image"
 
 
+class Decoders:
+    """Worker processes that are kept between calls, so that no file can crash the caller. Give them as `jobs`.
+
+    They serve one call at a time. None for `count` is one for each core. Close them when done.
+    """
+
+    def __init__(self, count: int | None = 1) -> None:
+        self._processes = Processes(count)
+
+    def start(self) -> None:
+        """Start them now, and not at the first image."""
+        self._processes.start(sys.maxsize)
+
+    def close(self) -> None:
+        self._processes.close()
+
+
+Jobs = int | Decoders | None
+
+
 @dataclass(frozen=True)
 class Workers:
     """Where images are decoded: in `jobs` local processes (one for each core), or on a Dask cluster."""
 
-    jobs: "Jobs" = None
+    jobs: Jobs = None
     scheduler: str | None = None
 
     def __post_init__(self) -> None:
@@ -38,12 +59,17 @@ class Pool:
 
     def __init__(self, workers: Workers, images: int = 0) -> None:
         """`images` is how many are to come in all, if the first call brings only a few."""
-        jobs = 1 if isinstance(workers.jobs, Decoder) else workers.jobs
-        self._backend = Cluster(workers.scheduler) if workers.scheduler else Processes(jobs)
-        self._images = images
+        jobs = workers.jobs
+        self._images, self._borrowed = images, isinstance(jobs, Decoders)
+        self._backend: Cluster | Processes
+        if isinstance(jobs, Decoders):
+            self._backend = jobs._processes
+        else:
+            self._backend = Cluster(workers.scheduler) if workers.scheduler else Processes(jobs)
 
     def close(self) -> None:
-        self._backend.close()
+        if not self._borrowed:
+            self._backend.close()
 
     def map(self, function: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome | ImageError]:
         """Each item's outcome, or why it was refused."""
@@ -81,26 +107,11 @@ class Pool:
         return ImageError("the decoder crashed on it; the file is damaged, or the worker ran out of memory")
 
 
-class Decoder(Pool):
-    """One worker process that is kept between calls, so that no file can crash the caller. Give it as `jobs`.
-
-    It serves one call at a time. Close it when done.
-    """
-
-    def __init__(self) -> None:
-        super().__init__(Workers(1))
-
-
-Jobs = int | Decoder | None
-
-
 def run_each(
     function: Callable[[Item], Outcome], items: Sequence[Item], workers: Workers
 ) -> Generator[Outcome | ImageError, None, None]:
     """For a job that only reads: a few images are done here, sooner than a worker could start."""
-    if isinstance(workers.jobs, Decoder):
-        yield from workers.jobs.map(function, items)
-    elif not workers.scheduler and (len(items) <= CHUNK or workers.jobs == 1):
+    if not workers.scheduler and not isinstance(workers.jobs, Decoders) and (len(items) <= CHUNK or workers.jobs == 1):
         yield from (attempt(function, item) for item in items)
     else:
         with closing(Pool(workers)) as pool:

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import importlib
 import multiprocessing
 import os
 import signal
@@ -13,6 +14,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 FEWEST_IMAGES = 4  # that are worth a process of their own
+PRELOADED = ("indexer.pipeline", "onnxruntime")  # imported while a worker waits for its first task
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 )
@@ -89,3 +91,8 @@ def _serve(lifeline: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     atexit.register(gc.freeze)  # spares the job a wait for a last collection
     threading.Thread(target=watch, daemon=True).start()
+    gc.disable()  # imports make many objects and no garbage
+    for name in PRELOADED:
+        importlib.import_module(name)
+    gc.freeze()
+    gc.enable()

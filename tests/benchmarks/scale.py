@@ -1,6 +1,6 @@
 """From 322 cases to a million: `python -m tests.benchmarks.scale [SIZE...]`.
 
-The large indexes are synthetic: real MIAS film descriptors, mixed in pairs and jittered, without pictures.
+The large indexes are synthetic: descriptors drawn from a Gaussian for each class of the MIAS films, without pictures.
 """
 
 import os
@@ -16,6 +16,7 @@ import faiss
 import numpy as np
 
 import cbir
+from indexer.descriptors import portable
 from indexer.model.examples import ranks_of
 from storage.records import Case, Entry, Filter, Record
 from storage.snapshot import join
@@ -26,16 +27,24 @@ from tests.benchmarks.processes import CBIR, compile_bytecode, timed
 MIAS = data_folder() / "mias"
 FILM = MIAS / "raw/mdb015.png"
 NEW = MIAS.parent / "ddsm/images/A_0002_1.LEFT_CC.jpg"
-JITTER = 0.1  # of each feature's standard deviation
-QUERIES, BATCH, REPEATS = 500, 10_000, 7
+QUERIES, BATCH, REPEATS = 500, 10_000, 3
 
 
 def synthetic(real, ranks, count, seed):
-    """Each takes the class of the parent that it is closer to."""
+    """With each class's real mean and covariance, so they fill the space between the real cases and form no clumps."""
     random = np.random.default_rng(seed)
-    (first, second), share = random.integers(len(real), size=(2, count)), random.uniform(0, 0.5, (count, 1))
-    noise = JITTER * real.std(axis=0) * random.standard_normal((count, real.shape[1]), np.float32)
-    return ((1 - share) * real[first] + share * real[second] + noise).astype(np.float32), ranks[first]
+    classes, drawn = random.choice(ranks, count), np.empty((count, real.shape[1]), np.float32)
+    for rank in np.unique(ranks):
+        own, chosen = real[ranks == rank], classes == rank
+        weights = random.standard_normal((chosen.sum(), len(own)), np.float32) / len(own) ** 0.5
+        drawn[chosen] = own.mean(axis=0) + weights @ (own - own.mean(axis=0))
+    drawn[:, -portable.LENGTH["film"] + portable.VIEW] = 1  # all are MLO, as in MIAS
+    return drawn, classes
+
+
+def nearest_distance(model, descriptors):
+    vectors = model.encode(descriptors).vectors
+    return np.median(faiss.knn(vectors, vectors, 2)[0][:, 1]) ** 0.5
 
 
 def marked(key, case):
@@ -101,7 +110,7 @@ def commands(path):
 
 if __name__ == "__main__":
     compile_bytecode()
-    sizes = list(map(int, sys.argv[1:])) or [10_000, 100_000, 1_000_000]
+    sizes = list(map(int, sys.argv[1:])) or [10_000, 1_000_000]
     heading(
         "cases",
         "search",
@@ -122,6 +131,12 @@ if __name__ == "__main__":
         ):
             settings, real = index.querier.fit(reader).settings, join(reader.batches("descriptor"))[1]
             ranks = ranks_of(list(reader.column("density").values()), settings.scale)
+            model = index.querier.fit(reader).model
+        spreads = (nearest_distance(model, one) for one in (real[::2], synthetic(real, ranks, len(real) // 2, 2)[0]))
+        print(
+            "Median distance to the nearest of 161 cases: real {:.2f}, synthetic {:.2f}".format(*spreads),
+            file=sys.stderr,
+        )
         for size in (len(real), *sizes):
             path = small if size == len(real) else Path(scratch, str(size))
             if path != small:

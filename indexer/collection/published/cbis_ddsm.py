@@ -13,6 +13,7 @@ from indexer.collection.tables.matching import Parts
 _CASE = r"(?:mass|calc)-(?:test|training)_(?P<patient>p_\d+)_(?:left|right)_(?:cc|mlo)"
 _ANY = re.compile(_CASE, re.IGNORECASE)
 _FILM = re.compile(rf"({_CASE})(?:_full.*)?")
+_SERIES = re.compile(r"(?:^|/)\d+(\.\d+){2,}/")  # a folder named by a UID
 _LESION = re.compile(rf"{_CASE}(_\d|.*(crop|mask))", re.IGNORECASE)
 
 
@@ -32,7 +33,7 @@ QUIRKS = Quirks(
     columns=Columns(file="image file path"),
     unlabelled=frozenset({"0"}),
     rewrite=lambda table, path: table.without("croppedimagefilepath", "roimaskfilepath"),
-    is_spare_unlisted=lambda path: not _ANY.search(path),
+    is_spare_unlisted=lambda path: bool(_SERIES.search(path)) and not _ANY.search(path),
     patient_in=lambda path: name["patient"].upper() if (name := _ANY.search(path)) else None,
     file_aliases=_file_aliases,
     row_aliases=_row_aliases,

@@ -6,9 +6,10 @@ from collections.abc import Collection, Sequence
 
 from storage.names import Name
 
-CATEGORIES, COVERED = 25, 0.9  # so many values of a category cover this share of the patients; first names do not
-CROWD = 5  # patients; a value that so many share points at none of them
-FEW = 12  # patients; fewer cannot show whether a column is a category, so an ordinary header may vouch for it
+CATEGORIES = 25  # the commonest values of a column that are counted
+COVERED = 0.9  # share of the patients that those cover if it is a category; first names cover fewer
+CROWD = 5  # a value that this many patients share identifies none of them
+FEW = 12  # with fewer patients the values cannot show a category, so the column's header decides
 ROWS_OF_A_PATIENT = 8  # two exams; assumed where the table names no patients
 
 _NUMBER = r"[-+<>]?(\d{1,4}|\d*[.,]\d+)(e[-+]?\d+)?"

@@ -25,7 +25,7 @@ def apply_voi(stored: Stored, tags: Dataset, layout: Layout) -> NDArray[np.float
 
     rescaled = _modality(levels.astype(np.float64), tags, layout)
     table = _voi(rescaled, rescaled[positions[::8, ::8]], tags, layout)
-    if table is None or not np.ptp(table) > 0:  # A window that shows nothing is a leftover from an edit.
+    if table is None or not np.ptp(table) > 0:  # no window, or one that maps every pixel to one value
         image = stored[~is_padding[positions]] if is_padding.any() else stored
         table = _by_bit_depth(levels, image, tags, layout)
     if layout.photometric == "MONOCHROME1":

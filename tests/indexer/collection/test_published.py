@@ -134,8 +134,9 @@ def test_cbis_ddsm_is_its_films_alone(table, tmp_path):
 
 
 def test_cbis_ddsm_by_series_alone_and_its_crops_on_their_own(tmp_path):
-    assert gather(tmp_path / "a", ["jpeg/1.3.6.2/1-1.jpg", "jpeg/1.3.6.4/1-2.jpg"], CBIS)[0] == {
-        "jpeg/1.3.6.2/1-1": "c"
+    assert gather(tmp_path / "a", ["jpeg/1.3.6.2/1-1.jpg", "jpeg/1.3.6.4/1-2.jpg", "own/1.jpg"], CBIS)[0] == {
+        "jpeg/1.3.6.2/1-1": "c",
+        "own/1": None,
     }
     assert list(gather(tmp_path / "b", [f"{FILM}_1.png"])[0]) == [f"{FILM}_1"]
 
