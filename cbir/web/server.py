@@ -44,7 +44,7 @@ class Server:
                 timeout_graceful_shutdown=GRACE_SECONDS,
             )
             self._server, self._open = uvicorn.Server(config), stack.pop_all()
-        self._thread = threading.Thread(target=self._run, name="cbir serve", daemon=True)
+        self._thread = threading.Thread(target=self.run, name="cbir serve", daemon=True)
         self.token, self.url = token, _address(self._listener, token)
 
     def start(self) -> None:
@@ -55,8 +55,9 @@ class Server:
         if self._thread.is_alive():
             self._thread.join()
 
-    def _run(self) -> None:
+    def run(self, ready: Callable[[str], object] = lambda url: None) -> None:
         with self._open, suppress(KeyboardInterrupt):
+            ready(self.url)
             self._server.run([self._listener])
 
     def _repr_html_(self) -> str:
@@ -95,11 +96,11 @@ def serve(
     token = None if no_token else (token or "").strip() or secrets.token_hex(24)
     check_exposure(host, token)
     server = Server(index, review, host, port, token, max_upload_mb)
-    ready(server.url)
     if _in_event_loop():
         server.start()
+        ready(server.url)
     else:
-        server._run()
+        server.run(ready)
     return server
 
 

@@ -32,7 +32,7 @@ MIN_TISSUE = 100
 UPENDED = 0.8
 """How sure the network must be that an oblique view is upside down, to turn it over."""
 MIN_MAMMOGRAM = (0.3, 0.75, 0.93, 0.93)
-"""The network's least probability of a mammogram, for an outline with 0 to 3 oddities. Real ones are mostly over 0.9."""
+"""The least probability of a mammogram, for an outline with 0 to 3 oddities. Real ones are mostly over 0.9."""
 
 
 @dataclass(frozen=True)

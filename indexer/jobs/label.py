@@ -45,14 +45,16 @@ def corrected(record: Record, density: str | None) -> Record:
 def take_corrections(writer: Writer, old: Store, scale: Scale) -> Scale:
     """Give a new index the corrections of the one that it replaces, and return its scale.
 
-    They follow an image's content. Those on another scale than the new table's are dropped.
+    They follow an image's content, or its unchanged file. Those on another scale than the new table's are dropped.
     """
-    with suppress(CbirError), old.reading() as reader:
-        theirs = load_settings(old, reader).scale
-        for record in reader.records(reader.corrections()).values():
-            if (density := record.case.density) and (scale := scale or theirs) in (theirs, BINARY):
-                same = writer.marked(mark for mark in record.marks if mark.kind == "content")
-                for row, new in writer.records(row for rows in same.values() for row in rows).items():
+    records: list[Record] = []
+    with suppress(CbirError), old.reading() as reader:  # there may be no index to replace, or a damaged one
+        theirs, records = load_settings(old, reader).scale, list(reader.records(reader.corrections()).values())
+    for record in records:
+        if (density := record.case.density) and (scale := scale or theirs) in (theirs, BINARY):
+            marks = {mark for mark in record.marks if mark.kind in ("content", "file")}
+            for row, new in writer.records(row for rows in writer.marked(marks).values() for row in rows).items():
+                if marks & new.marks:
                     writer.amend(row, new, corrected(new, to_binary(density) if scale == BINARY else density))
     return scale
 

@@ -1,10 +1,11 @@
-"""The server on loopback: one client's latency against the library's, then eight clients through rebuilds.
+"""The server on loopback: one client's latency against the library's, the review queue, and eight clients.
 
 CBIR_DATA=... python -m tests.benchmarks.serving [QUERIES]
 """
 
 import http.client
 import json
+import shutil
 import statistics
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
+from playwright.sync_api import sync_playwright
 
 import cbir
 from tests.benchmarks.common import data_folder, heading, row, seconds
@@ -31,7 +33,7 @@ CBIR = [sys.executable, "-m", "cbir"]
 
 @contextmanager
 def serving(index):
-    command = [*CBIR, "serve", "--index", index, "--port", "0", "--no-token"]
+    command = [*CBIR, "serve", "--index", index, "--port", "0", "--no-token", "--review"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield urlsplit(process.stdout.readline().split()[-1]).netloc, psutil.Process(process.pid)
@@ -81,10 +83,28 @@ def load(index, address, server, images, queries):
                 subprocess.run([*CBIR, "rebuild", "--index", index.path], check=True, capture_output=True)
                 rebuilds += 1
             errors.append(sum(one.result() for one in clients))
-            memory.append(server.memory_info().rss / 1e6)
+            memory.append(sum(one.memory_full_info().pss for one in (server, *server.children())) / 1e6)
             rate = each * CLIENTS / (max(finished) - start)
             row(turn + 1, each * CLIENTS, rebuilds, errors[-1], f"{rate:.0f}", f"{memory[-1]:.0f}")
     return not any(errors) and memory[-1] <= MAX_GROWTH * max(memory[:2])
+
+
+def review(name, address, decisions=50):
+    """In Chromium: from a key press to the frame that shows the next woman."""
+    press = """() => new Promise((done) => {
+      const [start, old] = [performance.now(), document.querySelector(".films")];
+      document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "1", bubbles: true }));
+      const shown = () => requestAnimationFrame(() => done(performance.now() - start));
+      const check = () => (document.querySelector(".films") === old ? setTimeout(check, 1) : shown());
+      check();
+    })"""
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        first = seconds(lambda: (page.goto(f"http://{address}/#review"), page.wait_for_selector(".films")))
+        times = [page.evaluate(press) for _ in range(decisions)]
+    heading("review queue", "first woman (s)", "next: median (ms)", "slowest (ms)")
+    row(name, f"{first:.1f}", f"{statistics.median(times):.0f}", f"{max(times):.0f}")
+    return max(times) <= 200
 
 
 def main(queries=QUERIES):
@@ -98,6 +118,8 @@ def main(queries=QUERIES):
                 met.append(latency(name, index, address, images, max(queries // 10, 10)))
                 if folder == "raw":
                     met.append(load(index, address, server, images, queries))
+                    index.add(mias.parent / "ddsm/images")
+                    met.append(review("MIAS, and 1,534 unlabelled DDSM previews", address))
     sys.exit(None if all(met) else "A target was missed.")
 
 

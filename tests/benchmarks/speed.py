@@ -65,10 +65,6 @@ def many_films(work, count):
     return folder
 
 
-def zipped(work, folder):
-    return shutil.make_archive(work / "zipped", "zip", folder)
-
-
 def against_baseline(work, plain, repeats):
     def clear():
         shutil.rmtree(work / "new", ignore_errors=True)
@@ -136,7 +132,13 @@ def other_paths(work, repeats):
         "`evaluate`": lambda images, labels: ["evaluate", images, "--labels", labels],
         "`segment`": lambda images, _: ["segment", images, "--out", work / "masks"],
         "`measure --csv`": lambda images, _: ["measure", images, "--csv"],
-        "`measure --csv`, zipped": lambda images, _: ["measure", zipped(work, images), "--csv"],
+        "`measure --by exam --out x.xlsx --html`": lambda images, _: [
+            *("measure", images, "--by", "exam", "--out", work / "out.xlsx", "--html", work / "out.html")
+        ],
+        "`measure --index`": lambda images, _: ["measure", images, "--index", work / "copy"],
+        "`label --patient`": lambda images, _: [
+            *("label", "--density", "d", "--patient", "7" if "mias" in images.parts else "A_0002")
+        ],
         "`add`, one image": lambda *_: ["add", DATA / "cdd-cesm/images/P102_R_DM_CC.jpg"],
         "`add`, all again": lambda images, labels: ["add", images, "--labels", labels],
         "`remove --patient`": lambda images, _: ["remove", "--patient", "7" if "mias" in images.parts else "A_0002"],

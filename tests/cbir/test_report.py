@@ -19,25 +19,8 @@ from cbir.report.evaluations import worst_mistakes
 from cbir.report.explanation import PICTURED, explain
 from cbir.samples import demonstration
 from storage.reader import Reader
-from tests.cbir.web.phantoms import CASES, MARKUP, Phantoms
+from tests.cbir.web.phantoms import CASES, MARKUP
 from tests.collection import CBIR
-
-
-@pytest.fixture(scope="module")
-def phantoms(tmp_path_factory):
-    return Phantoms.write(tmp_path_factory.mktemp("phantoms"))
-
-
-@pytest.fixture(scope="module")
-def index(phantoms, tmp_path_factory):
-    with phantoms.index(tmp_path_factory.mktemp("index") / "films.cbir") as built:
-        yield built
-
-
-@pytest.fixture
-def own_index(index, tmp_path):
-    with cbir.Index.open(shutil.copytree(index.path, tmp_path / "own.cbir")) as opened:
-        yield opened
 
 
 @pytest.fixture(scope="module")
@@ -237,4 +220,5 @@ def test_the_demo_ends_with_its_report(tmp_path, monkeypatch):
     monkeypatch.setattr(demonstration, "PHANTOM_PATIENTS", 15)
     run = CliRunner().invoke(app, ["demo", "--out", str(tmp_path)], catch_exceptions=False)
     assert run.stdout.splitlines()[-1] == f"Report: {tmp_path / 'report.html'}"
+    assert all(words in run.stdout for words in ("generated phantoms", "cbir fetch mias", "density F"))
     assert "generated phantoms" in (tmp_path / "report.html").read_text("utf-8")

@@ -12,6 +12,7 @@ from indexer.drawing.phantom import phantom
 from indexer.errors import ClusterError, ImageError
 from indexer.pipeline import Input, Recipe, describe, describe_to_keep
 from indexer.settings import PIPELINE
+from tests.dicom_files import write_dicom
 
 FILM = phantom(0.4, 1)
 ROI = FILM.pixels[420:640, 110:300]
@@ -55,6 +56,23 @@ def test_descriptors_are_those_of_this_pipeline():
     found = [describe(Recipe(describes=kind), Input(FILM.pixels)).descriptor for kind in ("film", "roi")]
     sums = [float(part.sum()) for one in found for part in np.array_split(one, 4)]
     assert (PIPELINE, sums) == (2, pytest.approx([8.5, 15.8, 26.3, 48.3, 6.7, 1.4, 7.5, 3.4], abs=0.5))
+
+
+def test_pictures_are_those_of_this_pipeline(tmp_path):
+    """As above, for every step from a file to its picture: decoding, reduction, the window, the outline and scaling."""
+    large = cv2.resize(FILM.pixels, None, fx=3, fy=3).astype(np.uint16) * 16
+    sources = [
+        cv2.imencode(".png", FILM.pixels)[1].tobytes(),
+        write_dicom(tmp_path / "a", large, WindowCenter=1800, WindowWidth=3000, VOILUTFunction="SIGMOID"),
+        write_dicom(tmp_path / "b", 4095 - large, "jpeg2000", PhotometricInterpretation="MONOCHROME1"),
+    ]
+    found = []
+    for source, kind in itertools.product(sources, ("film", "roi")):
+        picture = Picture.from_png(describe_to_keep(Recipe(describes=kind), Input(source)).png, kind)
+        pixels = picture.pixels.astype(np.float32)
+        found += [pixels.size, pixels.mean(), np.abs(np.diff(pixels)).mean()]
+    wanted = []
+    assert (PIPELINE, found) == (3, pytest.approx(wanted, rel=0.004))
 
 
 def test_a_worker_of_another_release_does_no_work():

@@ -116,14 +116,6 @@ def test_masks_from_segment_can_be_given_back(built, collection, tmp_path):
     assert json.loads(done.stdout)["percent_density"] == 100
 
 
-def test_the_demo_says_that_it_uses_phantoms(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.delenv("CBIR_DATA", raising=False)
-    done = run("demo", cwd=tmp_path)
-    assert done.returncode == 0
-    assert all(words in done.stdout for words in ("generated phantoms", "cbir fetch mias", "density F", "report.html"))
-
-
 @pytest.mark.parametrize(
     "call",
     [

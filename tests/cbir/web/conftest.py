@@ -5,9 +5,8 @@ import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-import cbir
 from cbir.web.server import Server
-from tests.cbir.web.phantoms import TOKEN, Phantoms
+from tests.cbir.web.phantoms import TOKEN
 
 
 @contextmanager
@@ -24,18 +23,7 @@ def running(index, token=TOKEN, review=False):
         server.stop()
 
 
-@pytest.fixture(scope="package")
-def phantoms(tmp_path_factory):
-    return Phantoms.write(tmp_path_factory.mktemp("phantoms"))
-
-
-@pytest.fixture(scope="package")
-def index(phantoms, tmp_path_factory):
-    with phantoms.index(tmp_path_factory.mktemp("index") / "films.cbir") as built:
-        yield built
-
-
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def client(index):
     with running(index) as connected:
         yield connected
@@ -45,13 +33,6 @@ def client(index):
 def start():
     with ExitStack() as stack:
         yield lambda index, **options: stack.enter_context(running(index, **options))
-
-
-@pytest.fixture
-def own_index(index, tmp_path):
-    """A copy that a test may change."""
-    with cbir.Index.open(shutil.copytree(index.path, tmp_path / "own.cbir")) as opened:
-        yield opened
 
 
 @pytest.fixture(scope="module")

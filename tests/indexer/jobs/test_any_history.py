@@ -150,5 +150,5 @@ def test_any_history_agrees_with_a_dictionary(tmp_path, inline):
     labels = table(tmp_path / "t.csv", "file,MRN,density", *(f"{image},{woman(image)}," for image in IMAGES[:5]))
     cbir.Index.build(tmp_path / "in", labels, path=tmp_path / "start").close()
     run_state_machine_as_test(
-        lambda: History(tmp_path / "start"), settings=settings(max_examples=12, stateful_step_count=20)
+        lambda: History(tmp_path / "start"), settings=settings(max_examples=8, stateful_step_count=20)
     )

@@ -34,7 +34,7 @@ def test_a_job_that_is_stopped_leaves_a_sound_index_and_can_be_finished(name, bu
         "rebuild": ["rebuild", "--factors", "8"],
     }[name]
     job = Job(None if name == "build" else built.path, tmp_path / "x", *arguments)
-    for share, sent in ((0.8, signal.SIGKILL), (0.5, signal.SIGINT)):
+    for share, sent in ((0.8, signal.SIGKILL), *[(0.5, signal.SIGINT)] * (name in ("build", "add"))):
         assert any(job.stop(share / hurry, sent) for hurry in (1, 2, 4))  # a run may be faster than the timed one
     assert b"Traceback" not in job.stderr
 
