@@ -82,7 +82,7 @@ def measure(
         say(f"no DICOM result for {one.image}: {one.reason}", err=True, fg="yellow")
     if out:
         resumed = f", {study.resumed} of them by an earlier run" * bool(study.resumed)
-        measured = f"{study.images - len(study.refused)} images measured{resumed}"
+        measured = f"{study.images - len(study.refused)} measured{resumed}"
         say(f"Wrote {out}: {measured}; {len(study.refused)} refused", err=True)
     for place in filter(None, (dicom_out and f"in {dicom_out}", store and "on the PACS")):
         say(f"DICOM results {place}: {study.reports} reports, {study.segmentations} segmentations", err=True)

@@ -51,7 +51,7 @@ def derived_uid(*parts: object) -> str:
 
 
 def stand_in(study: str, series: str, instance: str, sop_class: str) -> Dataset:
-    """A source as highdicom wants it. It has no identity, as highdicom refuses a sloppy one and may log a name."""
+    """A minimal source for highdicom, with an empty patient: it refuses malformed values, and may log a name."""
     dataset = Dataset()
     for keyword in REQUIRED:
         setattr(dataset, keyword, None)

@@ -57,7 +57,7 @@ class Pacs:
     def find_images(self, progress: Progress = no_progress) -> list[ImageFile]:
         """The instances of modality MG, by study date. An id is the SOP Instance UID."""
         self.server.check()
-        studies = sorted(self._studies())
+        studies = {study.uid: study for study in sorted(self._studies())}.values()  # two patients may share a UID
         found: list[Instance] = []
         for done, study in enumerate(studies, 1):
             instances = self._instances(self._checked(study.uid), without_placeholder(study.patient))

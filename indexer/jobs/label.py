@@ -1,4 +1,4 @@
-"""Correct labels by hand. The table's value is kept beside a correction, so that it can be undone."""
+"""A reader's corrections of labels. The table's value is kept beside a correction, so that it can be undone."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
