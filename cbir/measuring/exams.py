@@ -53,9 +53,7 @@ class Exam:
 def group(images: Sequence[Named], readings: Iterable[Reading]) -> dict[str, list[int]]:
     """Each exam's name, and the places of its images."""
     pairs = zip(images, readings, strict=True)
-    return group_exams(
-        [ExamImage(one.measurement.study, one.patient, image.folder, one.content) for image, one in pairs]
-    )
+    return group_exams([ExamImage(one.measurement.study, one.patient, image, one.content) for image, one in pairs])
 
 
 def pool(name: str, readings: Sequence[Reading]) -> Exam:

@@ -129,22 +129,26 @@ class Querier:
 
     def _answers(
         self, batch: Sequence[tuple[Named, Described | ImageError]], request: Request
-    ) -> list[Result | ImageError]:
-        with self._store.reading() as reader:
-            fit = self.fit(reader)
-            if request.recipe.suits(fit.settings):
-                encoded = _encode(fit, [one for _, one in batch if isinstance(one, Described)])
-                return [
-                    self._search(
-                        reader, image.name, one, patient_of(one.header.patient, image.id), next(encoded), request
-                    )
-                    if isinstance(one, Described)
-                    else one
-                    for image, one in batch
-                ]
-        # Meanwhile the index was rebuilt to describe images in another way.
-        request = replace(request, recipe=request.recipe.for_index(fit.settings))
-        return list(self._outcomes([image for image, _ in batch], replace(request, progress=no_progress)))
+    ) -> Iterator[Result | ImageError]:
+        """The batch is encoded at once, and again if the model changes. Each search sees the latest generation."""
+        encoded: dict[int, _Encoded] = {}
+        for place, (image, outcome) in enumerate(batch):
+            if isinstance(outcome, ImageError):
+                yield outcome
+                continue
+            with self._store.reading() as reader:
+                fit, answer = self.fit(reader), None
+                if request.recipe.suits(fit.settings):
+                    if place not in encoded or encoded[place][0] is not fit:
+                        usable = {at: one for at, (_, one) in enumerate(batch) if isinstance(one, Described)}
+                        encoded = dict(zip(usable, _encode(fit, list(usable.values())), strict=True))
+                    patient = patient_of(outcome.header.patient, image.id)
+                    answer = self._search(reader, image.name, outcome, patient, encoded[place], request)
+            if answer:
+                yield answer
+            else:  # Meanwhile the index was rebuilt to describe images in another way.
+                again = replace(request, recipe=request.recipe.for_index(fit.settings), progress=no_progress)
+                yield from self._outcomes([image], again)
 
     def _search(
         self, reader: Reader, name: str, described: Described, patient: str | None, encoded: _Encoded, request: Request
@@ -176,11 +180,11 @@ def _as_result(image: Named, outcome: Result | ImageError) -> Result:
 
 def _exam_image(image: Named, outcome: Result | ImageError) -> ExamImage:
     if isinstance(outcome, ImageError):
-        return ExamImage(outcome.study, patient_of(outcome.patient, image.id), image.folder)
+        return ExamImage(outcome.study, patient_of(outcome.patient, image.id), image)
     assert outcome.evidence
     read = outcome.evidence.described
     patient = patient_of(read.header.patient, image.id)
-    return ExamImage(read.header.study, patient, image.folder, read.content, read.fingerprint)
+    return ExamImage(read.header.study, patient, image, read.content, read.fingerprint)
 
 
 def _with_content(reader: Reader, described: Described) -> list[Case]:

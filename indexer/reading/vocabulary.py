@@ -32,5 +32,11 @@ def laterality_named(path: str) -> str | None:
     return None
 
 
+def stem_of(path: str) -> str | None:
+    """A file's name less its side and view. None if it states no side."""
+    rest, sides = _SIDE.subn("", path.rpartition("/")[2])
+    return re.sub(r"(?i)(?<![a-z])(cc|mlo)(?![a-z])", "", rest).strip(" ._-") if sides else None
+
+
 def view_of(value: str) -> str | None:
     return _VIEWS.get(re.sub("[^A-Z]", "", value.upper()), value.upper()) or None

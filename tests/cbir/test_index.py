@@ -122,7 +122,7 @@ def test_named_files_are_one_exam_and_a_heap_of_files_is_not(built, collection, 
     (exam,) = built.query_many([collection.film, collection.new / "phantom019R.png", tmp_path / "gone"], exam=True)
     assert (exam.density, [view.status for view in exam.views]) == ("G", ["ok", "ok", "refused"])
     with pytest.raises(cbir.CollectionError, match="give each exam a folder"):
-        list(built.query_many(collection.films, exam=True))
+        list(built.query_many([film(seed)[::4, ::4] for seed in range(17)], exam=True, jobs=1))
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 import cbir
 from cbir.measuring import journal
 from indexer.collection.published import laterality_in
-from tests.collection import everything_in, run
+from tests.collection import everything_in, film, run
 from tests.studies import write_exam
 
 FORMULA = '=HYPERLINK("x",1)'
@@ -51,6 +51,19 @@ def test_an_exam_has_each_side_and_the_change_since_her_last(folder, images):
     assert [one.previous_study_date for one in (later, earlier, other)] == ["2022-03-01", None, None]
     assert (renamed.patient, renamed.previous_study_date, named.asymmetry) == (None, "2021-01-01", None)
     assert (other.breast_area_cm2, images[4].study, images[4].status) == (None, "2.25.1002", "refused")
+
+
+@pytest.mark.parametrize(
+    ("names", "sizes"),
+    [
+        ("w1_LCC w1_R_MLO w2_CC_L w2_RCC w3_LCC", [2, 2, 1]),
+        ("IMG1_LCC IMG2_RCC IMG3_LMLO", [3]),
+        ("cc_left cc_right mlo_left mlo_right", [4]),
+    ],
+)
+def test_names_tell_the_exams_of_a_flat_folder_apart(names, sizes):
+    images = {f"{name}.png": film(seed)[::4, ::4] for seed, name in enumerate(names.split())}
+    assert [one.images for one in cbir.measure(images, by="exam")] == sizes
 
 
 @pytest.mark.parametrize("by", ["image", "exam"])

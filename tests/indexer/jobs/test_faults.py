@@ -10,8 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from typer.testing import CliRunner
 
 import cbir
+from cbir.cli import app
 from tests.collection import CBIR, everything_in, run, save
 from tests.kills import Job, cases_in
 
@@ -40,7 +42,7 @@ def test_a_job_that_is_stopped_leaves_a_sound_index_and_can_be_finished(name, bu
 
 
 @pytest.mark.parametrize("name", ["build", "add", "rebuild"])
-def test_a_full_disk_is_a_clear_error_and_costs_nothing(name, copy, collection, tmp_path):
+def test_a_full_disk_is_a_clear_error_and_costs_nothing(name, copy, collection, inline):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
 
@@ -54,7 +56,7 @@ def test_a_full_disk_is_a_clear_error_and_costs_nothing(name, copy, collection, 
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "free space" in done.stderr
     assert cases_in(copy.path) >= before
-    assert run(name, *arguments[name], "--index", copy.path).returncode == 0
+    assert CliRunner().invoke(app, [name, *map(str, arguments[name]), "--index", str(copy.path)]).exit_code == 0
 
 
 def test_a_second_writer_waits_or_is_told(copy, collection, others):
@@ -106,7 +108,7 @@ def test_threads_that_query_during_a_rebuild_get_the_old_answer_or_the_new(copy,
 
 
 @pytest.mark.parametrize("fault", ["missing", "empty", "truncated", "flipped", "stale"])
-def test_a_bad_faiss_file_is_remade_even_under_an_open_reader(fault, copy, collection):
+def test_a_bad_faiss_file_is_remade_even_under_an_open_reader(fault, copy, collection, inline):
     (path,) = copy.path.glob("*.faiss")
     stale = path.read_bytes()
     copy.add(collection.new)
@@ -128,7 +130,7 @@ def test_a_bad_faiss_file_is_remade_even_under_an_open_reader(fault, copy, colle
 
 
 @pytest.mark.parametrize("fault", ["garbage", "empty", "truncated", "newer"])
-def test_a_damaged_or_newer_index_is_a_clear_error_and_is_left_alone(fault, copy, collection):
+def test_a_damaged_or_newer_index_is_a_clear_error_and_is_left_alone(fault, copy, collection, inline):
     copy.close()
     path = copy.path / "index.sqlite"
     if fault == "newer":
