@@ -12,6 +12,8 @@ from indexer.network.canvas import CONTENTS, MAP_SHAPE, VIEWS, canvas, shrunk
 from storage.arrays import Floats
 
 WEIGHTS = Path(__file__).with_name("weights.onnx")
+WIDE_WEIGHTS = WEIGHTS.with_name("wide.onnx")  # of the network that it was distilled from
+SURE = 0.95  # probability of a mammogram under which the wide network, which errs less, judges that instead
 OUTPUTS = ("score", "maps", "view", "content", "features")
 
 
@@ -42,6 +44,8 @@ def assess(gray: NDArray[Any], breast: NDArray[np.bool_], weights: Path = WEIGHT
     score, maps, views, contents, features = (
         one[0] for one in _session(weights).run(OUTPUTS, {"canvas": planes[None]})
     )
+    if contents[CONTENTS.index("mammogram")] < SURE:
+        ((contents,),) = _session(WIDE_WEIGHTS).run(["content"], {"canvas": planes[None]})
     return Assessment(
         score=float(score),
         dense=maps[0],

@@ -38,26 +38,33 @@ class Block(nn.Module):
 
 
 class Network(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, widths: tuple[int, ...] = WIDTHS) -> None:
         super().__init__()
-        self.stem = nn.Sequential(*_convolution(PLANES - 1, WIDTHS[0], 7, 2), nn.ReLU(), nn.MaxPool2d(3, 2, 1))
+        self.widths = widths
+        self.stem = nn.Sequential(*_convolution(PLANES - 1, widths[0], 7, 2), nn.ReLU(), nn.MaxPool2d(3, 2, 1))
         self.layer1, self.layer2, self.layer3 = (
             nn.Sequential(Block(before, width), Block(width, width))
-            for before, width in zip((WIDTHS[0], *WIDTHS), WIDTHS, strict=False)
+            for before, width in zip((widths[0], *widths), widths, strict=False)
         )
-        self.lateral = nn.ModuleList(nn.Conv2d(width, MAP_WIDTH, 1) for width in WIDTHS)
-        self.context = nn.Linear(WIDTHS[-1], MAP_WIDTH)
+        self.lateral = nn.ModuleList(nn.Conv2d(width, MAP_WIDTH, 1) for width in widths)
+        self.context = nn.Linear(widths[-1], MAP_WIDTH)
         self.draw = nn.Sequential(
             nn.ReLU(), *_convolution(MAP_WIDTH, MAP_WIDTH, 3), nn.ReLU(), nn.Conv2d(MAP_WIDTH, 2, 1)
         )
-        self.norm = nn.BatchNorm1d(WIDTHS[-1])
-        self.heads = nn.Linear(WIDTHS[-1], 1 + len(VIEWS) + len(CONTENTS) + FEATURES)
+        self.norm = nn.BatchNorm1d(widths[-1])
+        self.heads = nn.Linear(widths[-1], 1 + len(VIEWS) + len(CONTENTS) + FEATURES)
         nn.init.zeros_(self.heads.weight)
 
     def forward(self, canvas: Tensor) -> Outputs:
+        return self.outputs(canvas, self.stages(canvas))
+
+    def stages(self, canvas: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         fine = self.layer1(self.stem(canvas[:, :-1]))
         middle = self.layer2(fine)
-        coarse = self.layer3(middle)
+        return fine, middle, self.layer3(middle)
+
+    def outputs(self, canvas: Tensor, stages: tuple[Tensor, Tensor, Tensor]) -> Outputs:
+        fine, middle, coarse = stages
         cover = functional.avg_pool2d(canvas[:, -1:], 16)
         pooled = self.norm((coarse * cover).sum((2, 3)) / (cover.sum((2, 3)) + 1e-3))
         merged = self.lateral[2](coarse) + self.context(pooled)[..., None, None]

@@ -64,7 +64,7 @@ class Canvases(CalibrationDataReader):
         return next(self._inputs, None)
 
 
-def write_weights(network: Network, samples: Sequence[Sample], folder: Path) -> None:
+def write_weights(network: Network, samples: Sequence[Sample], path: Path) -> None:
     """The residual stages are quantised to eight bits, for a third of the time and a quarter of the size."""
     exported = io.BytesIO()
     # The older exporter needs no further package, and leaves no path of this machine in the file.
@@ -81,7 +81,7 @@ def write_weights(network: Network, samples: Sequence[Sample], folder: Path) -> 
     model = onnx.load_from_string(exported.getvalue())
     quantize_static(
         model,
-        folder / inference.WEIGHTS.name,
+        path,
         Canvases(samples),
         nodes_to_quantize=[node.name for node in model.graph.node if "/stem/" in node.name or "/layer" in node.name],
         activation_type=QuantType.QUInt8,

@@ -1,10 +1,12 @@
 """Train one network, and run it on examples."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
 from indexer.training.architecture import Network, Outputs
 from indexer.training.augment import Example
@@ -24,6 +26,13 @@ def mixed_precision() -> torch.autocast:
 
 
 def train(network: Network, batches: Iterator[Batch], steps: int, rate: float) -> Network:
+    optimize(network, lambda batch: loss(network(batch.canvas), batch), batches, steps, rate)
+    return network
+
+
+def optimize(
+    network: nn.Module, cost: Callable[[Batch], Tensor], batches: Iterator[Batch], steps: int, rate: float
+) -> None:
     """AdamW over one cycle of the learning rate."""
     network.train().to(memory_format=torch.channels_last)
     groups = [{"params": [one], "weight_decay": WEIGHT_DECAY * (one.ndim > 1)} for one in network.parameters()]
@@ -33,8 +42,7 @@ def train(network: Network, batches: Iterator[Batch], steps: int, rate: float) -
     recent = []
     for step, batch in zip(range(1, steps + 1), batches, strict=False):
         with mixed_precision():
-            outputs = network(batch.canvas.contiguous(memory_format=torch.channels_last))
-        value = loss(outputs, batch)
+            value = cost(replace(batch, canvas=batch.canvas.contiguous(memory_format=torch.channels_last)))
         optimizer.zero_grad()
         value.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 5)
@@ -43,7 +51,7 @@ def train(network: Network, batches: Iterator[Batch], steps: int, rate: float) -
         recent.append(value.item())
         if step % LOG_STEPS == 0:
             log.info("step %d of %d: loss %.3f", step, steps, np.mean(recent[-LOG_STEPS:]))
-    return network.eval()
+    network.eval()
 
 
 @torch.no_grad()

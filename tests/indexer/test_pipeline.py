@@ -55,7 +55,7 @@ def test_descriptors_are_those_of_this_pipeline():
     """If this fails, stored descriptors no longer match new ones: raise PIPELINE, and only then these figures."""
     found = [describe(Recipe(describes=kind), Input(FILM.pixels)).descriptor for kind in ("film", "roi")]
     sums = [float(part.sum()) for one in found for part in np.array_split(one, 4)]
-    assert (PIPELINE, sums) == (2, pytest.approx([8.5, 15.8, 26.3, 48.3, 6.7, 1.4, 7.5, 3.4], abs=0.5))
+    assert (PIPELINE, sums) == (3, pytest.approx([16.0, 16.7, 29.8, 43.1, 6.7, 1.4, 7.5, 3.4], abs=0.5))
 
 
 def test_pictures_are_those_of_this_pipeline(tmp_path):
@@ -71,7 +71,8 @@ def test_pictures_are_those_of_this_pipeline(tmp_path):
         picture = Picture.from_png(describe_to_keep(Recipe(describes=kind), Input(source)).png, kind)
         pixels = picture.pixels.astype(np.float32)
         found += [pixels.size, pixels.mean(), np.abs(np.diff(pixels)).mean()]
-    wanted = []
+    wanted = [174_300, 97.69, 1.291, 90_000, 177.7, 2.182, 172_500, 102.5, 1.311, 90_000, 201.3, 1.098]
+    wanted += [174_300, 97.84, 1.354, 90_000, 177.0, 1.478]
     assert (PIPELINE, found) == (3, pytest.approx(wanted, rel=0.004))
 
 

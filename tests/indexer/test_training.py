@@ -1,4 +1,4 @@
-"""The parts of training. The whole of it takes an hour, and is no test."""
+"""The parts of training. The whole of it takes hours, and is no test."""
 
 import numpy as np
 import pytest
@@ -35,19 +35,20 @@ def test_the_weights_saw_no_patient_that_is_set_aside_and_nothing_of_mias(data):
 
 
 def test_the_weights_are_small():
-    assert WEIGHTS.stat().st_size < 6e6
+    assert sum(path.stat().st_size for path in WEIGHTS.parent.glob("*.onnx")) < 6e6
 
 
 @pytest.mark.filterwarnings("ignore")
 def test_a_network_learns_and_its_export_gives_its_scores(samples, tmp_path):
     torch = pytest.importorskip("torch", reason="needs the train extra")
-    from indexer.training import architecture, batches, export, loop
+    from indexer.training import architecture, batches, distillation, export, loop
 
     torch.manual_seed(0)
     stream = batches.batches([batches.Lesson(sample) for sample in samples], {"phantom": 4}, impostors=0, seed=0)
-    network = loop.train(architecture.Network(), stream, steps=40, rate=2e-3)
+    network = loop.train(architecture.Network((32, 48, 64)), stream, steps=40, rate=2e-3)
+    network = distillation.distil(network, stream, steps=40, rate=1e-3)
     scores = loop.predict(network, [augment.plain(sample) for sample in samples]).score.tolist()
-    export.write_weights(network, samples, tmp_path)
+    export.write_weights(network, samples, tmp_path / WEIGHTS.name)
     exported = [assess(one.gray, one.planes[..., 0] > 0, tmp_path / WEIGHTS.name).score for one in samples]
     assert scores[0] + 0.5 < scores[1]
     assert exported == pytest.approx(scores, abs=0.2)
