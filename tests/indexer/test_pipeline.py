@@ -61,6 +61,8 @@ def test_descriptors_are_those_of_this_pipeline():
 def test_pictures_are_those_of_this_pipeline(tmp_path):
     """As above, for every step from a file to its picture: decoding, reduction, the window, the outline and scaling."""
     large = cv2.resize(FILM.pixels, None, fx=3, fy=3).astype(np.uint16) * 16
+    grain = (np.arange(large.size, dtype=np.uint64) ** 2 % 251).astype(np.uint16).reshape(large.shape)
+    large = np.minimum(large + grain * (large > 320), 4095)
     sources = [
         cv2.imencode(".png", FILM.pixels)[1].tobytes(),
         write_dicom(tmp_path / "a", large, WindowCenter=1800, WindowWidth=3000, VOILUTFunction="SIGMOID"),
@@ -71,8 +73,8 @@ def test_pictures_are_those_of_this_pipeline(tmp_path):
         picture = Picture.from_png(describe_to_keep(Recipe(describes=kind), Input(source)).png, kind)
         pixels = picture.pixels.astype(np.float32)
         found += [pixels.size, pixels.mean(), np.abs(np.diff(pixels)).mean()]
-    wanted = [174_300, 97.69, 1.291, 90_000, 177.7, 2.182, 172_500, 102.5, 1.311, 90_000, 201.3, 1.098]
-    wanted += [174_300, 97.84, 1.354, 90_000, 177.0, 1.478]
+    wanted = [174254, 97.69, 1.291, 90000, 177.7, 2.182, 171925, 106.2, 1.372, 90000, 207.3, 1.5]
+    wanted += [173952, 99.46, 1.601, 90000, 184.3, 2.557]
     assert (PIPELINE, found) == (3, pytest.approx(wanted, rel=0.004))
 
 
