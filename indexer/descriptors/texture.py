@@ -13,22 +13,14 @@ from indexer.descriptors.tissue import LEVELS, ZONES, Tissue
 from indexer.settings import Kind
 from storage.arrays import Floats
 
-# A breast's finest level gives only its binary patterns: its other features took a third of the time, for no gain.
-PLAIN_LEVELS = {"roi": 0, "film": 1}
-LENGTH = {
-    kind: (LEVELS - plain) * pattern.length(len(ZONES[kind]))
-    + plain * pattern.BINARY_PATTERNS * len(ZONES[kind])
-    + layout.LENGTH[kind]
-    for kind, plain in PLAIN_LEVELS.items()
-}
+LENGTH = {kind: LEVELS * pattern.length(len(ZONES[kind])) + layout.LENGTH[kind] for kind in ZONES}
 LAYOUT_WEIGHT = 2.0  # in NMF and the search; the few features of layout are what makes neighbours look alike
 LEAST_SPREAD = 1e-4  # a feature that varies less than this is treated as constant
 
 
 def describe(picture: Picture) -> Floats:
-    tissue, zones, plain = Tissue.of(picture), ZONES[picture.kind], PLAIN_LEVELS[picture.kind]
-    patterns = [pattern.describe(level, zones, tissue.white) for level in tissue.levels[plain:]]
-    patterns += [pattern.binary_patterns(level, zones).ravel() for level in tissue.levels[:plain]]
+    tissue = Tissue.of(picture)
+    patterns = [pattern.describe(level, ZONES[picture.kind], tissue.white) for level in tissue.levels]
     return np.concatenate([*patterns, layout.describe(tissue, picture)], dtype=np.float32)
 
 
@@ -38,5 +30,4 @@ def weights(kind: Kind) -> NDArray[np.float64]:
 
 def signature(kind: Kind) -> NDArray[np.intp]:
     """The features that a scanner's sharpness and contrast change far more than a patient does."""
-    starts = np.arange(LEVELS - PLAIN_LEVELS[kind]) * pattern.length(len(ZONES[kind]))
-    return np.add.outer(starts, pattern.SIGNATURE).ravel()
+    return np.add.outer(np.arange(LEVELS) * pattern.length(len(ZONES[kind])), pattern.SIGNATURE).ravel()
