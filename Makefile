@@ -4,8 +4,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-# Two test processes fill two cores, and idle BLAS and OpenMP threads would spin on them.
+# Two test processes fill two cores, and more threads, or a second worker for each job, would only slow them.
 test test-oldest test-newest: export OMP_NUM_THREADS = 1
+test test-oldest test-newest: export LOKY_MAX_CPU_COUNT = 1
 
 .PHONY: demo test test-oldest test-newest lint check docs
 
