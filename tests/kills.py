@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import time
 from contextlib import suppress
@@ -14,6 +15,11 @@ def cases_in(path):
     with cbir.Index.open(path) as index:
         assert index.verify().problems == ()
         return {(case.id, case.density, str(case.metadata)) for case in index.cases()}
+
+
+def heed_ctrl_c():
+    """A shell's background job ignores SIGINT, and so would the programs that it starts."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 class Job:
@@ -32,14 +38,14 @@ class Job:
         if self.start:
             shutil.copytree(self.start, self.path)
 
-    def stop(self, share, signal):
+    def stop(self, share, sent):
         """Signal it after this share of its usual time. True if it was still running."""
         self._reset()
         options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "start_new_session": True}
-        with subprocess.Popen([*CBIR, *self.arguments], **options) as job:
+        with subprocess.Popen([*CBIR, *self.arguments], preexec_fn=heed_ctrl_c, **options) as job:
             time.sleep(share * self.seconds)
             with suppress(ProcessLookupError):
-                (os.killpg if signal.name == "SIGINT" else os.kill)(job.pid, signal)
+                (os.killpg if sent == signal.SIGINT else os.kill)(job.pid, sent)
             _, self.stderr = job.communicate(timeout=60)  # it ends only when the workers have gone too
         held = cases_in(self.path) if (self.path / "index.sqlite").exists() else None
         assert held in (self.before, self.after) or (self.arguments[0] == "add" and self.before < held < self.after)
