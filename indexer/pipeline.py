@@ -143,6 +143,11 @@ def describe_to_show(recipe: Recipe, image: Input) -> Described:
     return replace(described, pictures=Pictures(picture, anatomy.picture, roi))
 
 
+def kind_of(recipe: Recipe, image: Input) -> Kind:
+    mammogram = _read(recipe, image)
+    return _picture(recipe, mammogram, _anatomy(mammogram, image.mask, recipe)).kind
+
+
 def find_anatomy(mammogram: Mammogram, mask: Path | None) -> Anatomy:
     return segment(mammogram, None if mask is None else read_mask(mask, mammogram.stored_shape))
 

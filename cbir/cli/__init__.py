@@ -65,8 +65,10 @@ def _root(
 
 
 def main() -> None:
-    # The products here are small, and idle BLAS threads spin on the cores that the workers need.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The arrays here are small, and idle threads spin on the cores that the workers need.
+    for library in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(library, "1")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # typer would search every installed package for them
     gc.set_threshold(100_000)  # imports make many objects and no garbage
     try:
         app(prog_name="cbir")

@@ -12,12 +12,12 @@ from cbir.query.output import output_file
 from cbir.query.results import Result
 from cbir.report.queries import write_report
 from cbir.samples.fetching import SAMPLE_FILMS, last_fetch
-from indexer.anatomy.picture import encode_png
 from indexer.collection.folder import find_images
 from indexer.collection.labels import AUTOMATIC, read_labels
 from indexer.collection.published import patient_of
 from indexer.drawing.phantom import phantom
 from indexer.errors import CollectionError
+from indexer.reading.png import encode_png
 from indexer.workers.progress import Progress, no_progress
 
 PHANTOM_SHARES = {"F": (0.02, 0.15), "G": (0.25, 0.42), "D": (0.52, 0.75)}  # of the tissue that is dense

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from typing import Self
 
-import cv2
-import imagecodecs
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
+from indexer.reading.png import decode_png, encode_png
 from indexer.settings import Kind
 
 BACKGROUND, FAT, DENSE, MUSCLE = 0, 128, 192, 255
@@ -43,12 +42,7 @@ class Picture:
     def from_png(cls, png: bytes, kind: Kind) -> Self:
         """Raises ValueError for anything but a whole PNG."""
         try:
-            sheet = np.asarray(imagecodecs.png_decode(png), np.uint8)
-        except imagecodecs.PngError as error:
+            sheet = np.asarray(decode_png(png), np.uint8)
+        except Exception as error:  # kornia-rs raises no narrower type
             raise ValueError(error) from None
         return cls(sheet) if kind == "roi" else cls(*map(np.ascontiguousarray, np.hsplit(sheet, 2)))
-
-
-def encode_png(pixels: NDArray[np.uint8]) -> bytes:
-    """Gray or BGR(A) pixels as a PNG file."""
-    return cv2.imencode(".png", pixels)[1].tobytes()

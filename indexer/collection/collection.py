@@ -24,7 +24,7 @@ from indexer.collection.summary import Summary
 from indexer.collection.tables.columns import squeeze
 from indexer.density import BINARY, Scale, to_binary
 from indexer.errors import CollectionError, OptionError, TableError
-from indexer.pipeline import Described, Input, Recipe, describe
+from indexer.pipeline import Input, Recipe, kind_of
 from indexer.workers.pool import Pool
 from indexer.workers.progress import Progress, no_progress
 from storage.names import Name
@@ -134,9 +134,7 @@ class Collection:
             return replace(recipe, describes=recipe.kind)
         inputs = self.inputs()
         for sample in (inputs[:: -(-len(inputs) // KIND_SAMPLE)], inputs):
-            kinds = Counter(
-                one.kind for one in pool.map(partial(describe, recipe), sample) if isinstance(one, Described)
-            )
+            kinds = Counter(one for one in pool.map(partial(kind_of, recipe), sample) if isinstance(one, str))
             if kinds:
                 break
         return replace(recipe, describes="roi" if kinds["roi"] > kinds["film"] else "film")

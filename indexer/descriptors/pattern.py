@@ -1,12 +1,14 @@
 """The tissue's pattern at one scale, in each zone."""
 
-from collections.abc import Sequence
+from functools import cache
 
 import cv2
 import numpy as np
 
 from indexer.anatomy.geometry import blur
 from indexer.descriptors.tissue import Level, Plane, resampled
+
+Zones = tuple[int, ...]
 
 FINE, COARSE = 0.7, 1.6  # σ in pixels; detail is what lies between them
 NEARBY = 1.1  # σ in pixels at half the resolution, over which detail is pooled
@@ -29,7 +31,7 @@ def length(zones: int) -> int:
     return zones * (BINARY_PATTERNS + SHAPES + 3 + 4) + zones - 1
 
 
-def describe(level: Level, zones: Sequence[int], white: float) -> Plane:
+def describe(level: Level, zones: Zones, white: float) -> Plane:
     fine = blur(level.gray, FINE)
     detail = fine - blur(level.gray, COARSE)
     # What is pooled varies slowly, so it is measured at half the resolution, for a quarter of the work.
@@ -37,11 +39,11 @@ def describe(level: Level, zones: Sequence[int], white: float) -> Plane:
     detail /= cv2.resize(strength, detail.shape[::-1])
     contrast, square = cv2.log(strength / white), detail * detail
     powers = [cv2.pyrDown(power) for power in ((detail > 0).astype(np.float32), square, square * detail)]
-    planes = np.stack([*powers, _coherence(fine), contrast, contrast**2, gray, gray**2, contrast * gray])
+    planes = *powers, _coherence(fine), contrast, contrast**2, gray, gray**2, contrast * gray
 
     members = _members(zones)
-    weights = members.take(resampled(level.zones, gray).ravel(), axis=1)
-    means = planes.reshape(len(planes), -1) @ _shares(weights).T
+    inside = (resampled(level.zones, gray).ravel() & np.array(zones, np.uint8)[:, None] > 0).astype(np.float32)
+    means = np.array([inside @ plane.ravel() for plane in planes]) / np.maximum(inside.sum(axis=1), 1)
     *simple, mean, mean_square, brightness, brightness_square, product = means
     spread, brightness_spread = _spread(mean, mean_square), _spread(brightness, brightness_square)
     correlation = (product - mean * brightness) / (spread * brightness_spread + 1e-2)
@@ -50,12 +52,13 @@ def describe(level: Level, zones: Sequence[int], white: float) -> Plane:
     return np.concatenate([by_zone.ravel(), mean[1:] - mean[0]])
 
 
-def binary_patterns(level: Level, zones: Sequence[int]) -> Plane:
+def binary_patterns(level: Level, zones: Zones) -> Plane:
     """For each zone, the square roots of the shares of the uniform local binary patterns."""
     return np.sqrt(_shares(_members(zones) @ _counts(level.zones, _local_binary_patterns(level.gray), 256) @ _UNIFORM))
 
 
-def _members(zones: Sequence[int]) -> Plane:
+@cache
+def _members(zones: Zones) -> Plane:
     """For each zone, 1 for the combinations of zones that include it."""
     return (np.arange(ZONE_CODES) & np.array(zones)[:, None]).astype(bool).astype(np.float32)
 
@@ -66,12 +69,14 @@ def _pooled(plane: Plane) -> Plane:
 
 def _local_binary_patterns(gray: Plane) -> Plane:
     """Local binary patterns: a bit for each neighbour that is brighter."""
-    padded, (rows, columns) = cv2.copyMakeBorder(gray, 1, 1, 1, 1, cv2.BORDER_REFLECT_101), gray.shape
-    codes = np.zeros(gray.shape, np.uint8)
-    for down, right in _NEIGHBOURS:
-        codes += codes
-        codes += (padded[1 + down : 1 + down + rows, 1 + right : 1 + right + columns] > gray).view(np.uint8)
-    return codes
+    padded = cv2.copyMakeBorder(gray, 1, 1, 1, 1, cv2.BORDER_REFLECT_101)
+    flat, width = padded.ravel(), padded.shape[1]  # as one row, in which a neighbour is a fixed step away
+    start, end, codes = width + 1, flat.size - width - 1, np.zeros(padded.shape, np.uint8)
+    bits = codes.ravel()[start:end]
+    for step in (down * width + right for down, right in _NEIGHBOURS):
+        bits += bits
+        bits += (flat[start + step : end + step] > flat[start:end]).view(np.uint8)
+    return codes[1:-1, 1:-1]
 
 
 def _shape_index(gray: Plane) -> Plane:

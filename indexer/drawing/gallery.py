@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer.anatomy.picture import Picture, encode_png
+from indexer.anatomy.picture import Picture
 from indexer.anatomy.roi import Box
 from indexer.descriptors.pixels import SHAPE
 from indexer.drawing.overlay import layer
+from indexer.reading.png import encode_png
 from indexer.settings import Kind
 from storage.arrays import Doubles
 

@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass, field
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer.anatomy.picture import encode_png
 from indexer.anatomy.roi import Box, locate_roi
 from indexer.drawing.overlay import overlay, stored_mask
 from indexer.pipeline import Input, Recipe, find_anatomy
 from indexer.reading.image import read_image
+from indexer.reading.png import decode_png, encode_png
 
 
 @dataclass(frozen=True)
@@ -25,12 +24,12 @@ class Segmentation:
     @property
     def mask(self) -> NDArray[np.uint8]:
         """In the input's size and orientation: 0 background, 128 fat, 192 dense tissue, 255 muscle."""
-        return _decoded(self.mask_png)
+        return decode_png(self.mask_png)
 
     @property
     def overlay(self) -> NDArray[np.uint8]:
         """The image with its anatomy drawn on it, in RGB."""
-        return _decoded(self.overlay_png)[..., ::-1]
+        return decode_png(self.overlay_png)
 
     def _repr_png_(self) -> bytes:
         return self.overlay_png
@@ -42,7 +41,3 @@ def draw(recipe: Recipe, image: Input) -> Segmentation:
     roi = locate_roi(mammogram, anatomy, recipe.pixel_size)
     mask, drawing = stored_mask(mammogram, anatomy), overlay(mammogram, anatomy, roi)
     return Segmentation(roi, anatomy.percent_density, encode_png(mask), encode_png(drawing))
-
-
-def _decoded(png: bytes) -> NDArray[np.uint8]:
-    return np.asarray(cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED), np.uint8)

@@ -28,7 +28,7 @@ def read_image(source: Source, *, detail: int = DETAIL) -> Mammogram:
     source = source.download() if isinstance(source, Instance) else source
     with np.errstate(all="ignore"), no_logs():
         mammogram = _from_array(source, detail) if isinstance(source, np.ndarray) else _open(source, detail)
-    if mammogram.pixels.min() == mammogram.pixels.max():
+    if not (np.ptp(mammogram.pixels[::16]) or np.ptp(mammogram.pixels)):
         raise ImageError("the image is blank, with one value in every pixel; export it again")
     return mammogram
 

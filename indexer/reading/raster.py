@@ -2,19 +2,18 @@
 
 import re
 import struct
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import BinaryIO
 
-import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 
 from indexer.errors import ImageError
 from indexer.reading import content
-from indexer.reading.formats import read_rest
+from indexer.reading.formats import HEAD, read_rest
 from indexer.reading.mammogram import Mammogram
 from indexer.reading.pixels import Stored, check_size, reduction, to_gray
+from indexer.reading.png import decode_png, png_chunk, png_header
 from indexer.reading.quiet import no_warnings
 
 ORIENTATION = 0x0112  # the tag's number in EXIF and TIFF
@@ -23,29 +22,12 @@ _PGM_HEADER = re.compile(rb"P(\d)" + rb"(?:\s|#[^\r\n]*+)++(\d{1,9}+)" * 3 + rb"
 
 
 def _read_png(stream: BinaryIO, detail: int) -> Mammogram:
-    chunk, columns, rows = struct.unpack(">12x4sII", stream.read(24))
-    if chunk != b"IHDR":
-        raise ValueError("no header")
+    rows, columns, _, _ = png_header(stream.read(HEAD))
     check_size(rows, columns)
     stream.seek(0)
-    data = read_rest(stream)
-    orientation = 1
-    for name, body, checksum in _png_chunks(memoryview(data)):
-        if name == b"eXIf":
-            orientation = _exif_orientation(bytes(body))
-        elif name == b"IDAT" and zlib.crc32(body, zlib.crc32(name)) != checksum:
-            raise ValueError("damaged")  # The decoder would find it too, but leak the image's memory.
-    stored = imagecodecs.png_decode(data)
+    stored = decode_png(data := read_rest(stream))
+    orientation = _exif_orientation(exif) if (exif := png_chunk(data, b"eXIf")) else 1
     return _upright(to_gray(stored, detail), (rows, columns), content.of_values(stored), orientation)
-
-
-def _png_chunks(data: memoryview) -> Iterator[tuple[bytes, memoryview, int]]:
-    at, name = 8, b""
-    while name != b"IEND" and at < len(data):
-        length, name = struct.unpack_from(">I4s", data, at)
-        end = at + 8 + length
-        yield name, data[at + 8 : end], struct.unpack_from(">I", data, end)[0]
-        at = end + 4
 
 
 def _read_pgm(stream: BinaryIO, detail: int) -> Mammogram:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from indexer.errors import ClusterError, ImageError, OptionError, is_out_of_memory
 from indexer.workers.cluster import Cluster
-from indexer.workers.processes import Processes
+from indexer.workers.processes import Processes, keep_freed_memory
 from storage.errors import CbirError
 
 Item = TypeVar("Item")
@@ -112,6 +112,7 @@ def run_each(
 ) -> Generator[Outcome | ImageError, None, None]:
     """For a job that only reads: a few images are done here, sooner than a worker could start."""
     if not workers.scheduler and not isinstance(workers.jobs, Decoders) and (len(items) <= CHUNK or workers.jobs == 1):
+        keep_freed_memory()
         yield from (attempt(function, item) for item in items)
     else:
         with closing(Pool(workers)) as pool:

@@ -11,6 +11,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any
 
 FEWEST_IMAGES = 4  # that are worth a process of their own
@@ -18,8 +19,7 @@ PRELOADED = ("indexer.pipeline", "onnxruntime")  # imported while a worker waits
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 )
-# glibc would hand every image's arrays back to the system and fault them in again, for a fifth of the time.
-KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
+KEPT_BYTES = 31 << 20  # just under the most that glibc lets its mmap threshold grow to
 
 
 class Processes:
@@ -40,7 +40,7 @@ class Processes:
             self._count = self._count or min(self._jobs or loky.cpu_count(), -(-items // FEWEST_IMAGES))
             watched, self._lifeline = multiprocessing.Pipe(duplex=False)
             self._executor = loky.ProcessPoolExecutor(
-                self._count, initializer=_serve, initargs=(watched,), env=ONE_THREAD | KEEP_MEMORY
+                self._count, initializer=_serve, initargs=(watched,), env=ONE_THREAD
             )
             with _ctrl_c_held_back():
                 self._executor.submit(int)  # the first task starts the workers
@@ -61,6 +61,15 @@ class Processes:
             self._executor.shutdown()
             self._lifeline.close()
             self._executor = None
+
+
+@cache
+def keep_freed_memory() -> None:
+    """glibc would hand every image's arrays back to the system and fault them in again, for a fifth of the time.
+
+    Once a large block has been freed, it keeps smaller ones for reuse (see M_MMAP_THRESHOLD in `man mallopt`).
+    """
+    bytes(KEPT_BYTES)
 
 
 @contextmanager
@@ -91,6 +100,7 @@ def _serve(lifeline: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     atexit.register(gc.freeze)  # spares the job a wait for a last collection
     threading.Thread(target=watch, daemon=True).start()
+    keep_freed_memory()
     gc.disable()  # imports make many objects and no garbage
     for name in PRELOADED:
         importlib.import_module(name)

@@ -54,7 +54,7 @@ def score(film, *, draw):
         result.tissue_dice = dice(is_tissue(found), is_tissue(film.mask))
         result.muscle_dice = dice(found == MUSCLE, film.mask == MUSCLE)
     if draw:
-        drawing = overlay(film.mammogram, anatomy, locate_roi(film.mammogram, anatomy))
+        drawing = overlay(film.mammogram, anatomy, locate_roi(film.mammogram, anatomy))[..., ::-1].copy()
         if film.mask is not None:
             contours = cv2.findContours(np.uint8(film.mask == MUSCLE), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
             cv2.drawContours(drawing, contours[0], -1, (0, 0, 255), 4)

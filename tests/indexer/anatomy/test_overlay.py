@@ -5,7 +5,7 @@ from tests.indexer.anatomy.conftest import mammogram
 
 
 def colours_in(drawing):
-    blue, green, red = (drawing[..., channel].astype(int) for channel in range(3))
+    red, green, blue = (drawing[..., channel].astype(int) for channel in range(3))
     codes = red << 16 | green << 8 | blue
     return {name for name, colour in COLOURS.items() if int(colour[1:], 16) in codes}
 

@@ -72,6 +72,7 @@ OTHER_FORMS = {
     "text PGM": lambda film: b"P2 193 257 255\n" + " ".join(map(str, film.ravel())).encode(),
     "PPM": lambda film: encoded(np.dstack([film] * 3), "PPM"),
     "12 bits in a 16-bit PGM": lambda film: encoded(deepen(film, 12), "PPM"),
+    "PNG without its end mark": lambda film: encoded(film, "PNG")[:-12],
     "palette PNG": lambda film: encoded(Image.fromarray(film).convert("P"), "PNG"),
     "gray and alpha PNG": lambda film: encoded(Image.fromarray(film).convert("LA"), "PNG"),
     "16-bit RGB PNG": lambda film: imagecodecs.png_encode(np.dstack([deepen(film, 16)] * 3)),
@@ -155,7 +156,7 @@ def test_a_coloured_annotation_and_chroma_noise_are_read(film):
 
 
 def png_claiming(rows, columns):
-    return b"\x89PNG\r\n\x1a\n" + struct.pack(">I4sII", 13, b"IHDR", columns, rows)
+    return b"\x89PNG\r\n\x1a\n" + struct.pack(">I4sIIBB", 13, b"IHDR", columns, rows, 8, 0)
 
 
 REFUSED = [
