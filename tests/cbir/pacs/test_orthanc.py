@@ -76,7 +76,10 @@ def test_a_server_that_stops_a_search_early_loses_no_study(tmp_path, monkeypatch
     stub = np.zeros((2, 2), np.uint8)
     with orthanc(tmp_path, LimitFindResults=3) as pacs:
         pacs.upload(write_view(tmp_path, stub, n, "w1", f"2024{n % 9 + 1:02}01", "L", "CC") for n in range(14))
-        assert len(cbir.Pacs(pacs.address).find_images()) == 14
+        busy = [{"StudyTime": f"{n * 5 % 24:02}30{'07.5' * (n % 2)}"} for n in range(13)]
+        pacs.upload(write_view(tmp_path, stub, 20 + n, "w2", "20241224", "L", "CC", **at) for n, at in enumerate(busy))
+        for days, wanted in ((None, None), 27), (("20241201", None), 13), (("20241224", "20241224"), 13):
+            assert len(cbir.Pacs(pacs.address, since=days[0], until=days[1]).find_images()) == wanted
 
 
 def test_build_add_and_query_take_an_address(pacs, files, tmp_path, inline):
