@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
+import numpy as np
+
 from indexer.descriptors.likeness import SAME_EXPOSURE, Fingerprint, likeness
 from indexer.errors import OptionError
 from indexer.jobs import copies
@@ -14,7 +16,6 @@ from indexer.settings import Settings
 from indexer.workers.progress import Progress
 from storage.reader import Reader
 from storage.records import Case, Filter
-from storage.snapshot import join
 from storage.store import Store
 
 CACHED_FINGERPRINTS = 1024  # 16 kB each
@@ -54,18 +55,16 @@ def audit(store: Store, top: int, progress: Progress) -> Audit:
 
 
 def disagreements(store: Store, progress: Progress) -> list[Disagreement]:
-    """The labels that a cross-validated model would not give, the least probable first."""
+    """The labels that a model of the other labelled patients would not give, the least probable first."""
     with store.reading() as reader:
         if not (settings := load_fit(store, reader).settings).scale:
             return []
-        rows, descriptors = join(reader.batches("descriptor"))
-        cases = list(reader.cases(rows).values())
-    examples, found = Examples.of(cases, descriptors, settings.scale), []
-    for place, judged in held_out(examples, settings, progress):
-        if judged.probabilities is not None and judged.rank != (rank := examples.ranks[place]):
-            found.append(
-                Disagreement(cases[place], settings.scale[judged.rank or 0], float(judged.probabilities[rank]))
-            )
+        cases = reader.cases(rows := reader.matching(Filter({"density": settings.scale})))
+        examples, found = Examples.of([cases[row] for row in rows], np.empty((len(rows), 0), "f4"), settings.scale), []
+        for place, judged in held_out(examples, lambda at: reader.array("descriptor", rows[at]), settings, progress):
+            if judged.probabilities is not None and judged.rank != (rank := examples.ranks[place]):
+                predicted = settings.scale[judged.rank or 0]
+                found.append(Disagreement(cases[rows[place]], predicted, float(judged.probabilities[rank])))
     return sorted(found, key=lambda doubt: doubt.probability)
 
 
