@@ -1,10 +1,12 @@
 """Bring a collection into a store, decoding only the files that it has not seen. Both `build` and `add` are this."""
 
+import operator
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePosixPath
 from typing import cast
 
@@ -57,7 +59,7 @@ class Intake:
         fresh, batch, committed = self._settle_seen(), [], time.monotonic()
         if check_room:
             check_room(len(fresh))
-        outcomes = pool.map(_describe, [self._task(arrival) for arrival in fresh])
+        outcomes = pool.map(operator.call, [self._task(arrival) for arrival in fresh])
         for done, pair in enumerate(zip(fresh, outcomes, strict=True), 1):
             batch.append(pair)
             if done == len(fresh) or time.monotonic() - committed > COMMIT_SECONDS:
@@ -122,9 +124,10 @@ class Intake:
         near = ledger.load(copies.candidates(self._store, ledger.reader, vector, None))
         return [slot for slot in near if all(mark.kind != "content" for mark in slot.record.marks)]
 
-    def _task(self, arrival: Arrival) -> tuple[Recipe, Input]:
+    def _task(self, arrival: Arrival) -> partial[Described]:
+        """It names nothing of this module, or each worker would import SQLAlchemy."""
         recipe = replace(self._recipe, kind=cast(InputKind, arrival.origin.kind), pixel_size=arrival.origin.pixel_size)
-        return recipe, Input(arrival.file.source, arrival.mask)
+        return partial(describe_to_keep, recipe, Input(arrival.file.source, arrival.mask))
 
     @contextmanager
     def _ledger(self, arrivals: Sequence[Arrival]) -> Iterator[Ledger]:
@@ -135,10 +138,6 @@ class Intake:
             ledger = Ledger(writer, images, patients)
             yield ledger
             ledger.write(writer, self._model)
-
-
-def _describe(task: tuple[Recipe, Input]) -> Described:
-    return describe_to_keep(*task)
 
 
 def _arrivals(key: Key, collection: Collection, recipe: Recipe) -> Iterator[Arrival]:

@@ -193,6 +193,13 @@ def test_a_query_imports_nothing_heavy_and_help_not_even_numpy(built, collection
     assert imported("--help") & {"numpy", "typer"} == {"typer"}
 
 
+def test_the_workers_of_a_build_do_not_import_the_store(collection, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    done = run("build", collection.films, "--index", tmp_path / "index", "--jobs", "1")
+    imported = [line.rpartition("|")[2].strip() for line in done.stderr.splitlines()]
+    assert (imported.count("indexer.anatomy.segment"), imported.count("sqlalchemy")) == (2, 1)
+
+
 def test_mias_end_to_end(data, tmp_path):
     with cbir.Index.build(data / "mias/roi", data / "mias/Info.txt", path=tmp_path / "mias.cbir") as index:
         info, result = index.info(), index.query(data / "mias/raw/mdb015.png")
