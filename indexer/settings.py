@@ -7,7 +7,7 @@ from typing import Literal, Self, get_args
 from indexer.density import Scale
 from indexer.errors import OptionError
 
-PIPELINE = 3
+PIPELINE = 4
 """Raise it when descriptors change, as they do with new weights: encodings of two versions are never compared."""
 
 Kind = Literal["roi", "film"]

@@ -1,6 +1,7 @@
 """The outline on a processed digital image, whose air is blank and whose fat may be as black as the air."""
 
 from dataclasses import replace
+from typing import Any
 
 import cv2
 import numpy as np
@@ -34,11 +35,13 @@ def digital_outline(sketch: Patch, bright: float) -> Outline | None:
     area = np.count_nonzero(exposed)
     if not MIN_AIR < area / exposed.size < 1 - MIN_AIR:
         return None
-    blob = largest_blob(_closed(_without_markers(exposed, gray), GAP * area**0.5))
-    if np.count_nonzero(gray[blob == 0] < BLANK_LEVEL) <= MIN_BLANK * np.count_nonzero(blob == 0):
+    _, islands, boxes, _ = cv2.connectedComponentsWithStats(exposed.view(np.uint8))
+    largest = islands == 1 + boxes[1:, cv2.CC_STAT_AREA].argmax()
+    haze = largest & (gray < HAZE_LEVEL) & (blur(np.abs(gray - blur(gray, 1)), 1.5) < SMOOTH)
+    if np.count_nonzero(haze) > MAX_HAZE * area:
         return None
-    haze = exposed & (gray < HAZE_LEVEL) & (blur(np.abs(gray - blur(gray, 1)), 1.5) < SMOOTH)
-    if np.count_nonzero(haze & blob) > MAX_HAZE * cv2.countNonZero(blob):
+    blob = largest_blob(_closed(exposed & ~_markers(islands, boxes, largest, gray), GAP * area**0.5))
+    if np.count_nonzero(gray[blob == 0] < BLANK_LEVEL) <= MIN_BLANK * np.count_nonzero(blob == 0):
         return None
     outline = _filled_to_wall(face_right(Outline(sketch, blob, air, digital=True)))
     if not is_typical(outline):  # a line across the air may have joined the breast, and spread its hull
@@ -50,14 +53,12 @@ def digital_outline(sketch: Patch, bright: float) -> Outline | None:
     return None if objection(outline) else outline
 
 
-def _without_markers(exposed: NDArray[np.bool_], gray: Field) -> NDArray[np.bool_]:
-    """Drop small, bright islands outside the breast's hull, so that a label near the skin is not joined to it."""
-    count, islands, boxes, _ = cv2.connectedComponentsWithStats(exposed.view(np.uint8))
-    breast = 1 + boxes[1:, cv2.CC_STAT_AREA].argmax()
-    outside = convex_hull((islands == breast).view(np.uint8)) == 0
-    bright = np.bincount(islands[outside & (gray > MARKER_LEVEL)], minlength=count) > 0
-    small = boxes[:, cv2.CC_STAT_HEIGHT] < MARKER_HEIGHT * boxes[breast, cv2.CC_STAT_HEIGHT]
-    return exposed & ~(bright & small)[islands]
+def _markers(islands: NDArray[Any], boxes: NDArray[Any], breast: NDArray[np.bool_], gray: Field) -> NDArray[np.bool_]:
+    """Small, bright islands outside the breast's hull. A label near the skin must not be joined to it."""
+    outside = convex_hull(breast.view(np.uint8)) == 0
+    bright = np.bincount(islands[outside & (gray > MARKER_LEVEL)], minlength=len(boxes)) > 0
+    small = boxes[:, cv2.CC_STAT_HEIGHT] < MARKER_HEIGHT * np.count_nonzero(breast.any(axis=1))
+    return (bright & small)[islands]
 
 
 def _filled_to_wall(outline: Outline) -> Outline:

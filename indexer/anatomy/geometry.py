@@ -74,7 +74,8 @@ def scaled_shape(shape: tuple[int, ...], factor: float) -> tuple[int, int]:
 
 def resize(pixels: Field, shape: tuple[int, ...]) -> Field:
     """Close to `cv2.INTER_AREA`, in a third of its time: interpolate to a power of two, then halve."""
-    halvings = max(int(np.log2(pixels.shape[0] / shape[0]) + 0.4), 0)
+    octaves = np.log2(pixels.shape[0] / shape[0])
+    halvings = max(int(octaves + 0.4 * (octaves < 2)), 0)  # two halvings average out a coarse first step
     for step in range(halvings, -1, -1):
         pixels = as_field(cv2.resize(pixels, (shape[1] << step, shape[0] << step)))
     return pixels

@@ -21,6 +21,7 @@ INNER, CORE, BRIGHT, BUSY = 1, 2, 4, 8  # the bits of the zones
 ZONES = {"roi": (INNER, BRIGHT), "film": (INNER, CORE, BRIGHT, BUSY)}  # an ROI is a breast's core already
 RIM_SHARE = 0.3  # of the tissue, nearest the skin, where the breast thins out; the rest is INNER
 ZONE_SHARE = 0.35  # of the inner tissue: its most central, its brightest and its busiest part
+MARGIN = 6  # pixels around the zones, from which the filters draw
 BRIGHT_SIGMA, BUSY_SIGMA = 1.5, 3.0  # grid cells, so that these zones follow regions and not single strands
 
 
@@ -29,6 +30,12 @@ class Level:
     gray: Plane
     """Beyond the tissue it continues smoothly, so that the outline is not taken for texture."""
     zones: Plane
+
+    def cropped(self) -> "Level":
+        """Without the rows and columns that no zone reaches."""
+        left, top, width, height = cv2.boundingRect(self.zones)
+        box = np.s_[max(top - MARGIN, 0) : top + height + MARGIN, max(left - MARGIN, 0) : left + width + MARGIN]
+        return Level(self.gray[box], self.zones[box])
 
 
 @dataclass(frozen=True)
@@ -56,8 +63,8 @@ class Tissue:
         bright, busy = top(blur(gray, BRIGHT_SIGMA)), top(blur(np.abs(gray - blur(gray, 2)), BUSY_SIGMA))
         core = top(depth(np.pad(inside, 1))[1:-1, 1:-1])
         zones = (inner * INNER + core * CORE + bright * BRIGHT + busy * BUSY).astype(np.uint8)
-        grays[0] = blur(grays[0], GRAIN[picture.kind])
-        levels = [Level(fine, resampled(zones, fine)) for fine in grays[:GRID]]
+        levels = [Level(fine, resampled(zones, fine)).cropped() for fine in grays[:GRID]]
+        levels[0] = Level(blur(levels[0].gray, GRAIN[picture.kind]), levels[0].zones)
         for parent in grays[GRID - 1 : LEVELS - 1]:
             levels.append(Level(_every_halving(blur(parent, 1)), _every_halving(resampled(zones, parent))))
         return cls(levels, Level(gray, zones), inside, deep, quantiles(gray[inner], 0.98)[0] + 1)

@@ -1,6 +1,7 @@
 """Fit a model with scikit-learn. Everything in it, settings too, comes from the examples that are given."""
 
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -33,12 +34,17 @@ _THREADS = ThreadpoolController()
 
 def fit(examples: Examples, settings: Settings) -> Model:
     # One thread is the fastest at these sizes, and gives the same model on any number of cores.
-    with _THREADS.limit(limits=1), config_context(skip_parameter_validation=True, assume_finite=True):
+    with (
+        _THREADS.limit(limits=1),
+        config_context(skip_parameter_validation=True, assume_finite=True),
+        ThreadPoolExecutor(1) as beside,
+    ):
+        distances = None if settings.method == "features" else beside.submit(fit_distances, examples, settings.kind)
         scaling = _fit_scaling(examples.descriptors, settings)
         basis, encodings = _factorize(scaling(examples.descriptors), examples.ranks, settings)
         model = Model(scaling, basis, *_fit_metrics(scaling, basis, encodings, settings))
-        if settings.method != "features":
-            tissue, scanner = fit_distances(examples, settings.kind)
+        if distances:
+            tissue, scanner = distances.result()
             model = replace(model, tissue=tissue, scanner=scanner)
         if settings.method == "texture":
             model = replace(model, portable=_fit_portable_metric(basis, encodings, settings))

@@ -145,7 +145,7 @@ def report_time(data):
         decoders = partial(cv2.imdecode, png, cv2.IMREAD_GRAYSCALE), partial(imagecodecs.png_decode, png)
         times.append((median_seconds(partial(segment, read_image(path))), min(map(median_seconds, decoders))))
     anatomy, decode = (1000 * statistics.median(column) for column in zip(*times, strict=True))
-    heading("anatomy of a 1024×1024 film", "fastest PNG decode", "ratio", "target")
+    heading("anatomy of a 1024×1024 film", "decoding it with libpng", "ratio", "target")
     row(f"{anatomy:.1f} ms", f"{decode:.1f} ms", f"{anatomy / decode:.2f}", "≤ 2")
 
 
