@@ -55,7 +55,7 @@ def segment_files(
 ) -> Iterator[Segmented]:
     """Write STEM.mask.png and STEM.overlay.png for each image under `out`, keeping subfolders."""
     named = expand(images)
-    # Only a file that was named itself can be called as an output is: a search of folders passes over those.
+    # Inputs that an output could overwrite. They were named one by one, as a search of folders skips such names.
     inputs = [
         one.input.source
         for one in named

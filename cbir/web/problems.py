@@ -27,7 +27,7 @@ def answer_problems(app: FastAPI, folder: Path | None) -> None:
     @app.exception_handler(CbirError)
     async def failed(_: Request, error: CbirError) -> JSONResponse:
         status = 400 if isinstance(error, OptionError) else 404 if isinstance(error, CollectionError) else 503
-        reason = str(error).replace(str(folder), folder.name) if folder else str(error)  # where it lies is not told
+        reason = str(error).replace(str(folder), folder.name) if folder else str(error)  # hides the index's path
         return problem(status, reason)
 
     @app.exception_handler(Exception)
