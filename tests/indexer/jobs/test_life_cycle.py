@@ -45,11 +45,10 @@ def test_labels_of_another_scale_are_refused(copy, collection, tmp_path):
 
 def test_remove_erases_a_patient_from_every_file_while_a_reader_is_open(copy, collection):
     join = "SELECT picture, descriptor, encoding, vector FROM cases NATURAL JOIN pictures NATURAL JOIN descriptors"
-    secrets = [
-        blob[60:92] for case in sql(copy, f"{join} NATURAL JOIN encodings WHERE patient = 'p004'") for blob in case
-    ]
+    blobs = [blob for case in sql(copy, f"{join} NATURAL JOIN encodings WHERE patient = 'p004'") for blob in case]
+    secrets = [blob[len(blob) // 3 :][:32] for blob in blobs]  # past the start, which all PNG files share
     secrets = [secret for secret in secrets if len(set(secret)) > 12]
-    assert all(secret in everything_in(copy.path) for secret in secrets)
+    assert len(secrets) >= 6 and all(secret in everything_in(copy.path) for secret in secrets)
     with cbir.Index.open(copy.path) as reader:
         assert reader.query(collection.films / "phantom004L.png").neighbours[0].patient == "p004"
         assert copy.remove(patients="p004") == 2
