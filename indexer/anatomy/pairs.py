@@ -13,6 +13,7 @@ from indexer.errors import ImageError, NoOutlineError
 from indexer.network.inference import assess
 
 LEVEL = 0.15  # share of the range from air to bright tissue, above which a pixel is breast
+EVEN_AIR = 0.05  # share of that range within which the darkest pixels lie if they are air; an ROI has none
 PEER = 0.45  # the smaller breast has at least this share of the other's height and area
 WAIST = 0.3  # between two breasts, the height falls under this share of theirs
 LIKELY = 0.5  # the network's probability that each half is a mammogram
@@ -20,7 +21,9 @@ LIKELY = 0.5  # the network's probability that each half is a mammogram
 
 def refuse_pair(film: Patch, sketch: Patch, one_breast: float = 0) -> None:
     """`one_breast` is the area, in the file's pixels, of a breast that was found for sure. A pair must be larger."""
-    dark, bright = quantiles(sketch.pixels[::2, ::2], 0.05, 0.95)
+    dark, dim, bright = quantiles(sketch.pixels[::2, ::2], 0.05, 0.1, 0.95)
+    if dim - dark > EVEN_AIR * (bright - dark):
+        return
     lit, least = sketch.pixels > dark + LEVEL * (bright - dark), (1 + PEER) * one_breast
     for pair in _halves(sketch, lit) if lit.sum() * abs(np.linalg.det(sketch.to_stored)) > least else ():
         with suppress(NoOutlineError):
