@@ -1,14 +1,12 @@
 """The tissue's pattern at one scale, in each zone."""
 
-from functools import cache
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from indexer.anatomy.geometry import blur
 from indexer.descriptors.tissue import Level, Plane, resampled
-
-Zones = tuple[int, ...]
 
 FINE, COARSE = 0.7, 1.6  # σ in pixels; detail is what lies between them
 NEARBY = 1.1  # σ in pixels at half the resolution, over which detail is pooled
@@ -31,7 +29,7 @@ def length(zones: int) -> int:
     return zones * (BINARY_PATTERNS + SHAPES + 3 + 4) + zones - 1
 
 
-def describe(level: Level, zones: Zones, white: float) -> Plane:
+def describe(level: Level, zones: Sequence[int], white: float) -> Plane:
     fine = blur(level.gray, FINE)
     detail = fine - blur(level.gray, COARSE)
     # What is pooled varies slowly, so it is measured at half the resolution, for a quarter of the work.
@@ -41,26 +39,20 @@ def describe(level: Level, zones: Zones, white: float) -> Plane:
     powers = [cv2.pyrDown(power) for power in ((detail > 0).astype(np.float32), square, square * detail)]
     planes = *powers, _coherence(fine), contrast, contrast**2, gray, gray**2, contrast * gray
 
-    members = _members(zones)
-    inside = (resampled(level.zones, gray).ravel() & np.array(zones, np.uint8)[:, None] > 0).astype(np.float32)
+    members, inside = _members(np.arange(ZONE_CODES), zones), _members(resampled(level.zones, gray).ravel(), zones)
     means = np.array([inside @ plane.ravel() for plane in planes]) / np.maximum(inside.sum(axis=1), 1)
     *simple, mean, mean_square, brightness, brightness_square, product = means
     spread, brightness_spread = _spread(mean, mean_square), _spread(brightness, brightness_square)
     correlation = (product - mean * brightness) / (spread * brightness_spread + 1e-2)
     shapes = _shares(members @ _counts(level.zones, _shape_index(fine), SHAPES))
-    by_zone = np.column_stack([binary_patterns(level, zones), shapes, *simple, mean, spread, correlation])
+    patterns = np.sqrt(_shares(members @ _counts(level.zones, _local_binary_patterns(level.gray), 256) @ _UNIFORM))
+    by_zone = np.column_stack([patterns, shapes, *simple, mean, spread, correlation])
     return np.concatenate([by_zone.ravel(), mean[1:] - mean[0]])
 
 
-def binary_patterns(level: Level, zones: Zones) -> Plane:
-    """For each zone, the square roots of the shares of the uniform local binary patterns."""
-    return np.sqrt(_shares(_members(zones) @ _counts(level.zones, _local_binary_patterns(level.gray), 256) @ _UNIFORM))
-
-
-@cache
-def _members(zones: Zones) -> Plane:
-    """For each zone, 1 for the combinations of zones that include it."""
-    return (np.arange(ZONE_CODES) & np.array(zones)[:, None]).astype(bool).astype(np.float32)
+def _members(codes: Plane, zones: Sequence[int]) -> Plane:
+    """For each zone, 1 for the codes that include it."""
+    return (codes & np.array(zones, np.uint8)[:, None] > 0).astype(np.float32)
 
 
 def _pooled(plane: Plane) -> Plane:
