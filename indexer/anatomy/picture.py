@@ -43,6 +43,8 @@ class Picture:
         """Raises ValueError for anything but a whole PNG."""
         try:
             sheet = np.asarray(decode_png(png), np.uint8)
+        except MemoryError:
+            raise
         except Exception as error:  # kornia-rs raises no narrower type
             raise ValueError(error) from None
         return cls(sheet) if kind == "roi" else cls(*map(np.ascontiguousarray, np.hsplit(sheet, 2)))

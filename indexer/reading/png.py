@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from indexer.reading.pixels import Stored
 
-_MODES = {0: "mono", 2: "rgb", 6: "rgba"}  # the colour types that kornia-rs reads
+_MODES = {0: ("mono", 1), 2: ("rgb", 3), 6: ("rgba", 4)}  # the colour types that kornia-rs reads, with their channels
 _DECODERS = {8: kornia_rs.io.decode_image_png_u8, 16: kornia_rs.io.decode_image_png_u16}
 
 
@@ -28,11 +28,13 @@ def decode_png(data: bytes) -> Stored:
     rows, columns, depth, colour = png_header(data)
     names = {name for name, _, _ in _chunks(data)}
     if depth in _DECODERS and colour in _MODES and b"IEND" in names and b"tRNS" not in names:
-        stored = _DECODERS[depth](data, (rows, columns), _MODES[colour])
-        return stored[..., 0] if stored.shape[2] == 1 else stored
-    for name, body, checksum in _chunks(data):
-        if name == b"IDAT" and zlib.crc32(body, zlib.crc32(name)) != checksum:
-            raise ValueError("damaged")  # libpng would find it too, but leak the image's memory.
+        # kornia-rs allocates before it checks the header, and panics or aborts if it cannot. So both are tried here.
+        _check_sums(data, b"IHDR")
+        mode, channels = _MODES[colour]
+        np.empty((2, rows, columns, channels, depth // 8), np.uint8)
+        stored = _DECODERS[depth](data, (rows, columns), mode)
+        return stored[..., 0] if channels == 1 else stored
+    _check_sums(data, b"IDAT")  # libpng would find the damage too, but leak the image's memory.
     return imagecodecs.png_decode(data)
 
 
@@ -43,6 +45,11 @@ def encode_png(pixels: NDArray[np.uint8]) -> bytes:
 
 def png_chunk(data: bytes, wanted: bytes) -> bytes | None:
     return next((bytes(body) for name, body, _ in _chunks(data) if name == wanted), None)
+
+
+def _check_sums(data: bytes, wanted: bytes) -> None:
+    if any(name == wanted and zlib.crc32(body, zlib.crc32(name)) != crc for name, body, crc in _chunks(data)):
+        raise ValueError("damaged")
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview, int]]:

@@ -1,4 +1,6 @@
 import itertools
+import struct
+import zlib
 
 import cv2
 import numpy as np
@@ -76,6 +78,21 @@ def test_pictures_are_those_of_this_pipeline(tmp_path):
     wanted = [174254, 97.69, 1.291, 90000, 177.7, 2.182, 171925, 106.2, 1.372, 90000, 207.3, 1.5]
     wanted += [173952, 99.46, 1.601, 90000, 184.3, 2.557]
     assert (PIPELINE, found) == (4, pytest.approx(wanted, rel=0.004))
+
+
+@pytest.mark.parametrize("place", range(16, 24))
+def test_a_stored_picture_whose_size_is_damaged_is_a_plain_error(place):
+    png = bytearray(Picture(FILM.pixels).to_png())
+    png[place] ^= 0x40
+    with pytest.raises(ValueError, match="damaged"):
+        Picture.from_png(bytes(png), "roi")
+
+
+def test_a_png_too_large_for_memory_is_not_called_damaged():
+    png = Picture(FILM.pixels).to_png()
+    header = b"IHDR" + struct.pack(">II", 2**30, 2**30) + png[24:29]
+    with pytest.raises(MemoryError):
+        Picture.from_png(png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:], "roi")
 
 
 def test_a_worker_of_another_release_does_no_work():
